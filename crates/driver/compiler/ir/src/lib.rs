@@ -1,0 +1,1 @@
+//! The shader compiler's SSA IR and its optimisation passes.

@@ -1,0 +1,1 @@
+//! Compiles shaders together with the pipeline state that Apple GPUs leave to them.

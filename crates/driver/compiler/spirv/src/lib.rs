@@ -1,0 +1,1 @@
+//! Reads SPIR-V into the compiler's IR.

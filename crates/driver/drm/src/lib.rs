@@ -1,0 +1,1 @@
+//! The driver's client of the Asahi DRM interface.

@@ -1,0 +1,1 @@
+//! Copies, blits, clears and resolves, done on the GPU.

@@ -1,0 +1,1 @@
+//! Instruction tables of Apple GPUs, with decoder, encoder and assembly text.

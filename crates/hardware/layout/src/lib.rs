@@ -1,0 +1,1 @@
+//! Pixel formats, image layouts and descriptors of Apple GPUs.

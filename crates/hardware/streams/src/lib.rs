@@ -1,0 +1,1 @@
+//! Control stream words and launch records of Apple GPUs.

@@ -1,0 +1,1 @@
+//! The Asahi DRM interface and the generic DRM calls beside it.

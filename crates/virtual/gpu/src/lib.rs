@@ -1,0 +1,1 @@
+//! The virtual GPU: stream decoders, tiler, rasteriser and tile memory.

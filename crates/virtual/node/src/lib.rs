@@ -1,0 +1,1 @@
+//! A DRM render node in front of the virtual GPU.

@@ -1,0 +1,1 @@
+//! Engines that run the lane IR: reference, SIMD interpreter and JIT.

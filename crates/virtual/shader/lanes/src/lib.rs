@@ -1,0 +1,1 @@
+//! The lane-parallel IR that both instruction sets are lifted to.

@@ -1,0 +1,1 @@
+//! Lifts M4 and A18 Pro machine code to the lane IR.

@@ -1,0 +1,1 @@
+//! Lifts M1 machine code to the lane IR.

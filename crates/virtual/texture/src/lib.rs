@@ -1,0 +1,1 @@
+//! The texture unit and pixel back end of the virtual GPU.
