@@ -1,9 +1,12 @@
 //! Machine-level intrinsics: what the code generator turns into Apple9 instructions.
 
-use crate::{Access, Alu, Atomic, Effect, ImageShape, SamplePoint, Texture, Type};
+use crate::{Access, Alu, Atomic, Effect, SamplePoint, Texture, Type};
 
 /// Lanes in a SIMD group.
 pub const SUBGROUP_SIZE: u32 = 32;
+
+/// The coefficient that holds 1/W.
+pub const INVERSE_W_COEFFICIENT: u8 = 0;
 
 /// An address space. Offsets are unsigned bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,14 +28,16 @@ pub enum SystemValue {
     ThreadInGroup(u8),
     ThreadIndexInGroup,
     GroupInGrid(u8),
+    GroupSize(u8),
     LaneInSubgroup,
     SubgroupInGroup,
     /// The integer position of the pixel.
     Pixel(u8),
     /// Non-zero for a back face.
     BackFacing,
-    /// The samples that the primitive covers.
+    /// The samples that the primitive covers; none in a helper lane.
     Coverage,
+    Layer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,6 +55,45 @@ pub enum Scan {
     Exclusive,
 }
 
+/// A format that the hardware packs floats into, clamping and rounding them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Packing {
+    Unorm4x8,
+    Unorm2x16,
+    Rgb10A2,
+    Rg11B10Float,
+}
+
+/// Which two normalised numbers of a word the hardware turns into floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unpacking {
+    LowBytes,
+    HighBytes,
+    Halves,
+}
+
+/// One texture instruction, as the code generator makes it from a [`Texture`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sample {
+    /// The hardware's sample mode.
+    pub mode: u16,
+    pub kind: SampleKind,
+    /// Bit n is set if parameter word n is among the arguments.
+    pub parameters: u16,
+    pub offset: [i8; 3],
+    pub volatile: bool,
+}
+
+/// What a [`Sample`] returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SampleKind {
+    Filter,
+    /// A texel fetch or a depth comparison.
+    FetchOrCompare,
+    Gather(u8),
+    QueryLod,
+}
+
 /// Brackets list the arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Machine {
@@ -63,7 +107,7 @@ pub enum Machine {
     /// `[address..., data...]`
     Atomic(Space, Atomic),
 
-    /// `[value]`: writes this vertex output slot.
+    /// `[value]`: writes this vertex output slot, once, outside control flow.
     StoreVertexOutput(u8),
     /// Evaluates a coefficient's plane; the arguments are the sample point's.
     Iterate {
@@ -83,28 +127,52 @@ pub enum Machine {
         offset_words: u8,
         count: u8,
     },
-    /// `[sample mask, data...]`
+    /// `[x | y << 16]`: a raw word of any pixel of the tile.
+    LoadTileAt {
+        offset_words: u8,
+        sample_mask: u8,
+    },
+    /// `[sample mask, data...]`. Killed samples are written too, unless the mask leaves them out.
     StoreTile {
         offset_words: u8,
         count: u8,
     },
-    /// `[condition]`: the lanes for which it holds go on as helpers, and cover nothing.
+    /// `[condition]`: the lanes for which it holds go on as helpers, and cover nothing. A pipeline
+    /// lowers it to [`Self::WriteCoverage`].
     Demote,
-    /// A Boolean.
+    /// A Boolean. A pipeline lowers it along with [`Self::Demote`].
     IsHelper,
-    /// `[mask]`: the samples that stay covered.
-    StoreCoverage,
-    /// `[depth]`
-    StoreDepth,
+    /// `[affected samples, live samples]`: kills the affected samples that are not live. With
+    /// `test`, the others take their depth and stencil test.
+    WriteCoverage {
+        test: bool,
+    },
+    /// `[live samples, depth if written, stencil if written]`: tests the samples with these values.
+    WriteDepthStencil {
+        depth: bool,
+        stencil: bool,
+    },
 
-    /// Takes [`crate::TextureOperands`].
+    /// Takes [`crate::TextureOperands`], of a 2D, 3D or cube image. The layer is in range, and
+    /// `lod` includes the sampler's bias.
     Texture(Texture),
-    /// `[table index, coordinates..., layer if arrayed, sample if multisampled, r, g, b, a]`
-    StoreImage(ImageShape),
-    /// `[table index, layer]`: writes the whole tile, from this offset in each sample.
+    /// `[table index, x, y, r, g, b, a]`: writes a texel of a 2D image.
+    StoreImage {
+        float: bool,
+    },
+    /// `[x, y, layer, byte offset in each sample]`: writes the whole tile through this table entry.
     StoreBlock {
-        shape: ImageShape,
-        offset_words: u8,
+        image: u8,
+        format: u8,
+        layered: bool,
+        multisampled: bool,
+    },
+    /// `[one float for each channel]`
+    Pack(Packing),
+    /// `[word]`: two floats.
+    Unpack {
+        part: Unpacking,
+        signed: bool,
     },
 
     /// Waits for the whole workgroup, and orders its accesses to shared memory.
@@ -123,6 +191,22 @@ pub enum Machine {
     Shuffle,
     /// `[value]`: combines lanes with a commutative operation on words.
     Subgroup(Alu, Scan),
+
+    // The code generator makes the rest from the intrinsics above.
+    /// `[texture index, sampler index, parameter words...]`: four words.
+    Sample(Sample),
+    /// `[x, y, z]`: the size of the major axis, and the face in the low 16 bits of a second word.
+    CubeFace,
+    /// `[x, y, z]`: half the coordinate along this axis of the face.
+    CubeCoordinate(Axis),
+    /// `[sample]`, or `[coverage]` for the centroid: a position for [`Self::IterateAt`].
+    InterpolationPosition {
+        centroid: bool,
+    },
+    /// `[position]`
+    IterateAt {
+        coefficient: u8,
+    },
 }
 
 impl Machine {
@@ -130,7 +214,8 @@ impl Machine {
         match *self {
             Self::Load(_, access) => Type::words(access.count),
             Self::LoadTile { count, .. } => Type::words(count),
-            Self::Texture(_) => Type::Tuple(4),
+            Self::Texture(_) | Self::Sample(_) => Type::Tuple(4),
+            Self::Unpack { .. } | Self::CubeFace => Type::Tuple(2),
             Self::IsHelper => Type::Bool,
             Self::Atomic(..) => Type::Word,
             _ if self.effect() == Effect::Write => Type::Void,
@@ -140,15 +225,26 @@ impl Machine {
 
     pub fn effect(&self) -> Effect {
         match self {
-            Self::Uniform(_) | Self::System(_) | Self::PerspectiveMultiply { .. } => Effect::Pure,
+            Self::Uniform(_)
+            | Self::System(_)
+            | Self::PerspectiveMultiply { .. }
+            | Self::Pack(_)
+            | Self::Unpack { .. }
+            | Self::CubeFace
+            | Self::CubeCoordinate(_) => Effect::Pure,
             Self::Load(_, access) if access.read_only => Effect::Stable,
             Self::Texture(texture) if !texture.volatile => Effect::Stable,
-            Self::Iterate { .. } | Self::LoadFlat { .. } | Self::Derivative { .. } => {
-                Effect::Stable
-            }
+            Self::Sample(sample) if !sample.volatile => Effect::Stable,
+            Self::Iterate { .. }
+            | Self::IterateAt { .. }
+            | Self::InterpolationPosition { .. }
+            | Self::LoadFlat { .. }
+            | Self::Derivative { .. } => Effect::Stable,
             Self::Load(..)
             | Self::Texture(_)
+            | Self::Sample(_)
             | Self::LoadTile { .. }
+            | Self::LoadTileAt { .. }
             | Self::IsHelper
             | Self::Ballot
             | Self::Shuffle
@@ -158,9 +254,9 @@ impl Machine {
             | Self::StoreVertexOutput(_)
             | Self::StoreTile { .. }
             | Self::Demote
-            | Self::StoreCoverage
-            | Self::StoreDepth
-            | Self::StoreImage(_)
+            | Self::WriteCoverage { .. }
+            | Self::WriteDepthStencil { .. }
+            | Self::StoreImage { .. }
             | Self::StoreBlock { .. }
             | Self::WorkgroupBarrier
             | Self::MemoryBarrier => Effect::Write,

@@ -31,6 +31,8 @@ pub struct Access {
     pub count: u8,
     /// Nothing writes this memory while the shader runs, so equal loads may be shared.
     pub read_only: bool,
+    /// The address is valid even where control flow skips the load, so a preamble may do it.
+    pub always_valid: bool,
 }
 
 impl Access {
@@ -39,6 +41,7 @@ impl Access {
             width: Width::Bits32,
             count,
             read_only: false,
+            always_valid: false,
         }
     }
 
@@ -47,6 +50,7 @@ impl Access {
             width,
             count: 1,
             read_only: false,
+            always_valid: false,
         }
     }
 
@@ -54,6 +58,14 @@ impl Access {
         Self {
             read_only: true,
             ..self
+        }
+    }
+
+    /// Read-only, and valid whether or not control flow reaches the load.
+    pub const fn always_valid(self) -> Self {
+        Self {
+            always_valid: true,
+            ..self.read_only()
         }
     }
 

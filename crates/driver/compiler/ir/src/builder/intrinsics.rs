@@ -1,8 +1,8 @@
 //! Builds intrinsics.
 
 use crate::{
-    Access, Api, Builder, Builtin, ImageShape, Machine, Op, Operand, Output, Space, SystemValue,
-    TextureMode, TextureOperands, Value, Values, Wide,
+    Access, Api, Builder, Builtin, INVERSE_W_COEFFICIENT, ImageShape, Machine, Op, Operand, Output,
+    SamplePoint, Space, SystemValue, TextureMode, TextureOperands, Value, Values, Wide,
 };
 
 impl Builder<'_> {
@@ -69,6 +69,23 @@ impl Builder<'_> {
         let mut args = Values::from_slice(&[base.low, base.high, offset_bytes.into_value(self)]);
         args.extend_from_slice(data);
         self.machine(Machine::Store(Space::Global, access), &args);
+    }
+
+    /// A smooth fragment input; `args` are the sample point's.
+    pub fn interpolate(
+        &self,
+        coefficient: u8,
+        perspective: bool,
+        point: SamplePoint,
+        args: &[Value],
+    ) -> Value {
+        let iterate = |coefficient| self.machine(Machine::Iterate { coefficient, point }, args)[0];
+        if !perspective {
+            return iterate(coefficient);
+        }
+        let w = self.frcp(iterate(INVERSE_W_COEFFICIENT));
+        let multiply = Machine::PerspectiveMultiply { coefficient };
+        self.machine(multiply, &[iterate(coefficient), w])[0]
     }
 
     /// A machine-level texture read: four words.
