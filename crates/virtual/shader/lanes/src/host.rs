@@ -1,0 +1,111 @@
+//! The rest of the GPU, as a running program sees it.
+
+use crate::{
+    BlockStore, Cause, ImageStore, LANES, LaneMask, Lanes, TextureRead, TileAccess, Trap,
+    active_lanes,
+};
+
+/// An operand at run time. Lanes outside the effect's mask hold arbitrary bits, except that the
+/// other lanes of an active quad hold what they computed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operand<'a> {
+    /// Known to be the same in every lane.
+    Scalar(u32),
+    Lanes(&'a Lanes),
+}
+
+impl Operand<'_> {
+    #[inline(always)]
+    pub fn lane(self, lane: usize) -> u32 {
+        match self {
+            Self::Scalar(word) => word,
+            Self::Lanes(lanes) => lanes.0[lane % LANES],
+        }
+    }
+
+    #[inline(always)]
+    pub fn to_lanes(self) -> Lanes {
+        match self {
+            Self::Scalar(word) => Lanes::splat(word),
+            Self::Lanes(lanes) => *lanes,
+        }
+    }
+
+    /// The word in the lowest lane of `mask`.
+    #[inline(always)]
+    pub fn first(self, mask: LaneMask) -> u32 {
+        self.lane(active_lanes(mask).next().unwrap_or(0))
+    }
+
+    /// The word that all lanes of `mask` hold, if they agree.
+    #[inline(always)]
+    pub fn common(self, mask: LaneMask) -> Option<u32> {
+        let first = self.first(mask);
+        let Self::Lanes(lanes) = self else {
+            return Some(first);
+        };
+        let differs = |lane: usize| (lanes.0[lane] ^ first) & (mask >> lane & 1).wrapping_neg();
+        ((0..LANES).fold(0, |any, lane| any | differs(lane)) == 0).then_some(first)
+    }
+}
+
+/// Serves the effects of [`crate::Effect`] that lie outside the shader core. No mask is empty.
+pub trait Host {
+    fn warn(&mut self, warning: Trap);
+
+    /// The lanes that may write memory: all but a fragment shader's helpers.
+    fn storing_lanes(&self) -> LaneMask {
+        LaneMask::MAX
+    }
+
+    fn texture(
+        &mut self,
+        _mask: LaneMask,
+        _read: &TextureRead<Operand>,
+        _texels: &mut [Lanes; 4],
+    ) -> Result<(), Cause> {
+        Err(Cause::WrongStage("textures"))
+    }
+
+    fn image_store(&mut self, _mask: LaneMask, _store: &ImageStore<Operand>) -> Result<(), Cause> {
+        Err(Cause::WrongStage("images"))
+    }
+
+    fn block_store(&mut self, _mask: LaneMask, _store: &BlockStore<Operand>) -> Result<(), Cause> {
+        Err(Cause::WrongStage("tile memory"))
+    }
+
+    /// Fills `word` in the lanes of `mask`, and should in the rest of their quads.
+    fn tile_load(
+        &mut self,
+        _mask: LaneMask,
+        _access: &TileAccess<Operand>,
+        _word: &mut Lanes,
+    ) -> Result<(), Cause> {
+        Err(Cause::WrongStage("tile memory"))
+    }
+
+    fn tile_store(
+        &mut self,
+        _mask: LaneMask,
+        _access: &TileAccess<Operand>,
+        _data: Operand,
+        _bits: u32,
+    ) -> Result<(), Cause> {
+        Err(Cause::WrongStage("tile memory"))
+    }
+
+    fn coverage(&mut self, _mask: LaneMask, _target: Operand, _live: Operand) -> Result<(), Cause> {
+        Err(Cause::WrongStage("coverage"))
+    }
+
+    fn depth_stencil(
+        &mut self,
+        _mask: LaneMask,
+        _samples: Operand,
+        _depth: Option<Operand>,
+        _stencil: Option<Operand>,
+    ) -> Result<(), Cause> {
+        Err(Cause::WrongStage("depth and stencil"))
+    }
+}
