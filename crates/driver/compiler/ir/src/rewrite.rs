@@ -60,7 +60,7 @@ impl Shader {
         Ok(())
     }
 
-    fn replace_args(&mut self, value: Value, replaced: &[Option<Value>]) {
+    pub(crate) fn replace_args(&mut self, value: Value, replaced: &[Option<Value>]) {
         for arg in &mut self[value].args {
             *arg = replaced[arg.index()].unwrap_or(*arg);
         }

@@ -128,7 +128,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Appends arithmetic.
+    /// Appends arithmetic, or gives a constant if every argument is one.
     pub fn alu(&self, alu: Alu, args: &[Value]) -> Value {
         if let (Alu::Select, &[condition, if_true, if_false]) = (alu, args)
             && self.type_of(if_true) == Type::Bool
@@ -138,7 +138,14 @@ impl<'a> Builder<'a> {
                 self.and(self.not(condition), if_false),
             );
         }
-        self.push(Op::Alu(alu), alu.result_type(), args)
+        match (
+            alu.fold(args, |arg| self.as_constant(arg)),
+            alu.result_type(),
+        ) {
+            (Some(bits), Type::Bool) => Shader::boolean(bits != 0),
+            (Some(bits), _) => self.constant(bits),
+            (None, ty) => self.push(Op::Alu(alu), ty, args),
+        }
     }
 
     /// A new scalar variable that holds `initial`.
