@@ -1,1 +1,17 @@
 //! Engines that run the lane IR: reference, SIMD interpreter and JIT.
+//!
+//! Invariant: all engines give the same bits for the same program and inputs.
+//!
+//! To run a group: [`Group::start`], fill [`Group::input_mut`] for each of the program's inputs,
+//! and call [`Executable::run`] until it gives [`Outcome::Stopped`].
+
+mod context;
+mod effects;
+mod executable;
+mod group;
+mod reference;
+mod watchdog;
+
+pub use context::{Coefficients, Context, QUADS};
+pub use executable::{Engine, Executable, HostIsa, Outcome};
+pub use group::Group;
