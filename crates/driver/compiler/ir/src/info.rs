@@ -33,6 +33,8 @@ pub struct Info {
     pub shared_bytes: u32,
     /// Private memory that the shader's own loads and stores use, from offset 0.
     pub private_bytes: u32,
+    /// Float arithmetic must treat signed zeros, infinities and NaNs as IEEE 754 does. It may fuse.
+    pub preserves_special_floats: bool,
     pub early_fragment_tests: bool,
     /// The shader reads something that makes it run once for each sample.
     pub sample_shading: bool,
@@ -51,6 +53,7 @@ impl Info {
             workgroup_size: [1; 3],
             shared_bytes: 0,
             private_bytes: 0,
+            preserves_special_floats: false,
             early_fragment_tests: false,
             sample_shading: false,
             depth_layout: DepthLayout::Any,

@@ -76,7 +76,9 @@ impl Reader<'_> {
             DepthGreater => set_depth_layout(DepthLayout::Greater),
             DepthLess => set_depth_layout(DepthLayout::Less),
             DepthUnchanged => set_depth_layout(DepthLayout::Unchanged),
-            SignedZeroInfNanPreserve | FPFastMathDefault => self.all_exact = true,
+            SignedZeroInfNanPreserve | FPFastMathDefault => {
+                self.b.shader_mut().info.preserves_special_floats = true
+            }
             OriginUpperLeft
             | DepthReplacing
             | StencilRefReplacingEXT

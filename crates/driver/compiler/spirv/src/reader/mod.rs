@@ -12,7 +12,7 @@ mod interface;
 mod memory;
 mod subgroup;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use russet_ir::{Builder, Machine, Shader, Value, Values, Variable};
@@ -58,10 +58,12 @@ struct Reader<'a> {
     pointees: FxHashMap<Id, Rc<Type>>,
     outputs: Vec<OutputVariable>,
     flow: Flow,
-    /// The shader asks for invariant or IEEE results, so all its arithmetic is exact.
+    /// An output is invariant, so all its arithmetic is exact.
     all_exact: bool,
     /// The instruction being translated must round each operation by itself.
     no_contraction: bool,
+    /// What half-float results were before rounding: the next operation takes that instead.
+    unrounded: RefCell<FxHashMap<Value, Value>>,
     zeroes_shared_memory: bool,
     /// Set for the lanes that have run `OpKill`.
     terminated: Option<Variable>,
@@ -86,6 +88,7 @@ pub fn translate<'a>(
         flow: Flow::default(),
         all_exact: false,
         no_contraction: false,
+        unrounded: RefCell::default(),
         zeroes_shared_memory: false,
         terminated: module.terminates.then(|| b.variable(false)),
         work: Cell::new(0),

@@ -21,6 +21,11 @@ impl Simplifier<'_> {
         }
     }
 
+    /// Whether a rewrite may assume that floats are finite, and ignore the sign of zero.
+    fn is_loose(&self) -> bool {
+        !self.exact && !self.shader.info.preserves_special_floats
+    }
+
     /// The operation that gives `value` and its arguments, the last repeated to make three.
     fn source(&self, value: Value) -> Option<(Alu, [Value; 3])> {
         let Inst {
@@ -107,13 +112,15 @@ impl Simplifier<'_> {
                 FFloor | FCeil | FTrunc | FRoundEven | SignedToFloat | UnsignedToFloat,
             ) => a,
             (FloatToSigned, FTrunc) => self.make(alu, &[x]),
-            (FloatToHalf, HalfToFloat) if !self.exact => self.make_with_constant(And, x, 0xffff),
-            (FRcp, FSqrt) if !self.exact => self.make(FRsqrt, &[x]),
-            (FExp2, FMul) if !self.exact => match (self.source(x)?, self.known(y)?) {
+            (FloatToHalf, HalfToFloat) if self.is_loose() => {
+                self.make_with_constant(And, x, 0xffff)
+            }
+            (FRcp, FSqrt) if self.is_loose() => self.make(FRsqrt, &[x]),
+            (FExp2, FMul) if self.is_loose() => match (self.source(x)?, self.known(y)?) {
                 ((FLog2, [base, ..]), TWO) => self.make(FMul, &[base, base]),
                 _ => return None,
             },
-            (FExp2, FLog2) if !self.exact => x,
+            (FExp2, FLog2) if self.is_loose() => x,
             (BoolNot, _) => self.make(opposite(inner)?, &[x, y]),
             _ => return self.through_select(alu, a, 0),
         })
@@ -135,8 +142,9 @@ impl Simplifier<'_> {
             (UDiv, _) if bits.is_power_of_two() => self.make_with_constant(UShr, a, bits.ilog2()),
             (Shl | IShr | UShr, 32..) => self.make_with_constant(alu, a, bits % 32),
             _ if self.exact => return None,
-            (FAdd, 0 | MINUS_ZERO) | (FMul, ONE) => a,
-            (FMul, 0) => b,
+            (FAdd, MINUS_ZERO) | (FMul, ONE) => a,
+            (FAdd, 0) if self.is_loose() => a,
+            (FMul, 0) if self.is_loose() => b,
             (FMul, MINUS_ONE) => self.make(FNeg, &[a]),
             _ => return None,
         })
@@ -161,7 +169,7 @@ impl Simplifier<'_> {
             (UMin, And) if first <= second => return Some(a),
             (IEq | INe, IAdd) => (alu, second.wrapping_sub(first)),
             (FMin, FMax) if (first, second) == (0, ONE) => return Some(self.make(FSat, &[x])),
-            (FMax, FMin) if (first, second) == (ONE, 0) && !self.exact => {
+            (FMax, FMin) if (first, second) == (ONE, 0) && self.is_loose() => {
                 return Some(self.make(FSat, &[x]));
             }
             _ => return None,
@@ -231,7 +239,7 @@ impl Simplifier<'_> {
     fn fused(&mut self, a: Value, b: Value, c: Value, factor: Option<u32>) -> Option<Value> {
         match (factor, self.known(c)) {
             (Some(ONE), _) => Some(self.make(FAdd, &[a, c])),
-            _ if self.exact => None,
+            _ if !self.is_loose() => None,
             (Some(0), _) => Some(c),
             (_, Some(0)) => Some(self.make(FMul, &[a, b])),
             _ => None,

@@ -106,7 +106,7 @@ fn rule(op: Glsl) -> Option<Rule> {
         Asin => Unary(|b, x| elementary::atan2(b, x, elementary::other_leg(b, x))),
         Acos => Unary(|b, x| elementary::atan2(b, elementary::other_leg(b, x), x)),
         Atan => Unary(|b, x| elementary::atan2(b, x, 1.0)),
-        Atan2 => Binary(|b, y, x| elementary::atan2(b, y, x)),
+        Atan2 => Binary(elementary::atan2),
         Sinh => Unary(elementary::sinh),
         Cosh => Unary(elementary::cosh),
         Tanh => Unary(elementary::tanh),

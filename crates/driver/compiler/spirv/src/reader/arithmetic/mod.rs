@@ -33,7 +33,12 @@ const MAX_COMPONENTS: usize = 16;
 impl Reader<'_> {
     pub(super) fn widen(&self, word: Value, scalar: Scalar, signed: bool) -> Value {
         match (scalar.class, scalar.bits) {
-            (Class::Float, 16) => self.b.half2f(word),
+            (Class::Float, 16) => self
+                .unrounded
+                .borrow()
+                .get(&word)
+                .copied()
+                .unwrap_or_else(|| self.b.half2f(word)),
             (_, bits @ ..32) if signed => self.b.signed_field(word, 0, bits),
             _ => word,
         }
@@ -64,9 +69,16 @@ impl Reader<'_> {
 
     pub(super) fn narrow_result(&self, inst: &Instruction, mut values: Values) -> Result<Values> {
         let scalar = self.result_type(inst)?.scalar()?;
-        values
-            .iter_mut()
-            .for_each(|value| *value = self.narrow(*value, scalar));
+        let may_keep_precision = scalar.class == Class::Float
+            && inst.op != Op::FConvert
+            && !self.no_contraction
+            && !self.all_exact;
+        for value in &mut values {
+            let wide = std::mem::replace(value, self.narrow(*value, scalar));
+            if may_keep_precision && wide != *value && self.b.as_constant(*value).is_none() {
+                self.unrounded.borrow_mut().insert(*value, wide);
+            }
+        }
         Ok(values)
     }
 
