@@ -1,0 +1,237 @@
+//! Serves samples, gathers and fetches eight lanes at a time with AVX2.
+//!
+//! Invariant: a lane that is served has the bits that [`super::general`] gives it. The rare cases
+//! (the edge of a cube face, an offset that wraps twice) are handed back instead of handled.
+
+mod filter;
+mod texels;
+mod vector;
+
+use russet_lanes::{Coordinates, LANES, LaneMask, Lanes, Lod, TextureAction};
+use russet_layout::{Component, MipFilter};
+
+use super::footprint::{Footprint, blend};
+use super::real::Real;
+use super::{FIXED_ONE, FRACTION_BITS, GATHER_ORDER, Request};
+use filter::{Filter, Texel, fraction};
+pub(super) use texels::WideTexture;
+use vector::{Floats, Ints, WIDTH};
+
+/// Serves what it can of `mask` and returns the lanes that are left.
+#[inline]
+pub(super) fn serve(request: &Request, mask: LaneMask, texels: &mut [Lanes; 4]) -> LaneMask {
+    let Some(texture) = &request.texture.wide else {
+        return mask;
+    };
+    let path = match request.read.action {
+        TextureAction::Sample if request.is_anisotropic() => sample_anisotropic,
+        TextureAction::Sample if is_plain(request) && !request.needs_lod() => sample_plain_level,
+        TextureAction::Sample if is_plain(request) => sample_plain,
+        TextureAction::Sample => sample_any,
+        TextureAction::Fetch if !request.is_cube => fetch_any,
+        TextureAction::Gather(_) => gather_any,
+        _ => return mask,
+    };
+    // SAFETY: a `WideTexture` exists only on a CPU with these features.
+    unsafe { path(request, texture, mask, texels) }
+}
+
+/// Whether this is an ordinary read of a 2D texture.
+#[inline(always)]
+fn is_plain(request: &Request) -> bool {
+    let read = request.read;
+    read.kind == Coordinates::D2
+        && !request.is_cube
+        && !request.sampler.unnormalized
+        && read.offsets.is_none()
+        && read.layer.is_none()
+        && read.sample.is_none()
+        && read.min_lod.is_none()
+}
+
+/// Declares a path that runs `$step` on each vector with a lane in the mask. Repeating the
+/// conditions of [`serve`] lets the compiler drop every test that they settle.
+macro_rules! path {
+    ($name:ident, $step:ident, |$request:ident| $given:expr) => {
+        #[target_feature(enable = "avx2,f16c")]
+        fn $name(
+            $request: &Request,
+            texture: &WideTexture,
+            mask: LaneMask,
+            texels: &mut [Lanes; 4],
+        ) -> LaneMask {
+            if !$given {
+                return mask;
+            }
+            let mut filter = Filter::new($request, texture);
+            for vector in 0..LANES / WIDTH {
+                if filter.start(vector * WIDTH, mask) {
+                    $step(&mut filter, texels);
+                }
+            }
+            filter.missed & mask
+        }
+    };
+}
+
+path!(sample_plain_level, sample_first_level, |request| is_plain(
+    request
+));
+path!(sample_plain, sample, |request| is_plain(request)
+    && !request.is_anisotropic());
+path!(sample_any, sample, |request| !request.is_anisotropic());
+path!(sample_anisotropic, sample_probes, |request| request
+    .is_anisotropic());
+path!(fetch_any, fetch, |request| !request.is_cube);
+path!(gather_any, gather, |request| request.mip == MipFilter::None);
+
+#[inline(always)]
+fn sample_first_level(filter: &mut Filter, texels: &mut [Lanes; 4]) {
+    let request = filter.request;
+    let footprint: Footprint<Floats> = request.footprint(filter.lane, false);
+    let level = filter.texture.level(request.texture.first_level);
+    let linear = Ints::splat(-i32::from(request.interpolates[0]));
+    let texel = filter.filter(&level, footprint.position, footprint.face, linear);
+    finish(filter, &texel, texels);
+}
+
+#[inline(always)]
+fn sample(filter: &mut Filter, texels: &mut [Lanes; 4]) {
+    let footprint = filter
+        .request
+        .footprint(filter.lane, filter.request.needs_lod());
+    let texel = probe(filter, &footprint, footprint.position);
+    finish(filter, &texel, texels);
+}
+
+#[inline(always)]
+fn sample_probes(filter: &mut Filter, texels: &mut [Lanes; 4]) {
+    let footprint: Footprint<Floats> = filter.request.footprint(filter.lane, true);
+    let mut sum = [Floats::splat(0.0); 4];
+    for index in 0.. {
+        let wanted = Floats::splat(index as f32).is_below(footprint.probes);
+        if !filter.any(wanted) {
+            break;
+        }
+        let texel = probe(filter, &footprint, footprint.probe(index));
+        for (sum, value) in sum.iter_mut().zip(texel) {
+            *sum = if index == 0 {
+                value
+            } else {
+                wanted.select_floats(*sum + value, *sum)
+            };
+        }
+    }
+    for sum in &mut sum {
+        *sum = footprint
+            .probes
+            .if_not_below(Floats::splat(2.0), *sum / footprint.probes, *sum);
+    }
+    finish(filter, &sum, texels);
+}
+
+/// Filters one or two levels at `position`.
+#[inline(always)]
+fn probe(filter: &mut Filter, footprint: &Footprint<Floats>, position: [Floats; 3]) -> Texel {
+    let (request, zero) = (filter.request, Ints::splat(0));
+    let lod = request.limited_lod(footprint.lod, filter.lane).to_ints();
+    let [magnified, minified] = request.interpolates;
+    let linear = lod.exceeds(zero).select(
+        Ints::splat(-i32::from(minified)),
+        Ints::splat(-i32::from(magnified)),
+    );
+    let lod = lod.min(Ints::splat(request.texture.extra_levels as i32 * FIXED_ONE));
+    let (lod, weight) = match request.mip {
+        MipFilter::None => (zero, Floats::splat(0.0)),
+        MipFilter::Nearest => (lod + Ints::splat(FIXED_ONE / 2 - 1), Floats::splat(0.0)),
+        MipFilter::Linear => (lod, fraction(lod)),
+    };
+    let has_next = Floats::splat(0.0).is_below(weight);
+    let mut level = (lod >> Ints::splat(FRACTION_BITS as i32))
+        + Ints::splat(request.texture.first_level as i32);
+    let mut result = [Floats::splat(0.0); 4];
+    for pass in 0..1 + usize::from(filter.any(has_next)) {
+        let texel = filter.filter(
+            &filter.texture.levels(level),
+            position,
+            footprint.face,
+            linear,
+        );
+        for (result, value) in result.iter_mut().zip(texel) {
+            *result = if pass == 0 {
+                value
+            } else {
+                blend(*result, value, weight)
+            };
+        }
+        level = level - has_next;
+    }
+    result
+}
+
+#[inline(always)]
+fn fetch(filter: &mut Filter, texels: &mut [Lanes; 4]) {
+    let request = filter.request;
+    let (first, extra) = (request.texture.first_level, request.texture.extra_levels);
+    let level = match request.read.lod {
+        Lod::Explicit(level) if request.mip != MipFilter::None => {
+            let level = Ints::load(level, filter.lane).min_unsigned(Ints::splat(extra as i32));
+            filter.texture.levels(level + Ints::splat(first as i32))
+        }
+        _ => filter.texture.level(first),
+    };
+    let [x, y, z] = request.read.coordinates;
+    let texel = [
+        Ints::load(x, filter.lane),
+        Ints::load(y, filter.lane),
+        Ints::load(z, filter.lane),
+    ];
+    let texel = filter.nearest(&level, texel, Floats::splat(0.0));
+    finish(filter, &texel, texels);
+}
+
+#[inline(always)]
+fn gather(filter: &mut Filter, texels: &mut [Lanes; 4]) {
+    let request = filter.request;
+    let TextureAction::Gather(component) = request.read.action else {
+        return;
+    };
+    let footprint: Footprint<Floats> = request.footprint(filter.lane, false);
+    let component = request.texture.swizzle.0[usize::from(component) % 4];
+    let level = filter.texture.level(request.texture.first_level);
+    let taps = filter.gather(
+        &level,
+        footprint.position,
+        footprint.face,
+        component.channel().unwrap_or(0),
+    );
+    for (lanes, tap) in texels.iter_mut().zip(GATHER_ORDER) {
+        output(request, component, taps[tap]).store(lanes, filter.lane);
+    }
+}
+
+#[inline(always)]
+fn finish(filter: &Filter, texel: &Texel, texels: &mut [Lanes; 4]) {
+    let request = filter.request;
+    for (index, (lanes, component)) in texels.iter_mut().zip(request.texture.swizzle.0).enumerate()
+    {
+        if request.read.components >> index & 1 != 0 {
+            output(request, component, texel[component as usize % 4]).store(lanes, filter.lane);
+        }
+    }
+}
+
+/// From a channel in filter units to the shader's component.
+#[inline(always)]
+fn output(request: &Request, component: Component, value: Floats) -> Ints {
+    match component {
+        Component::Zero => Ints::splat(0),
+        Component::One => Ints::splat(request.texture.format.number.one() as i32),
+        channel => match request.texture.divisors[channel as usize % 4] {
+            Some(divisor) if request.read.reference.is_none() => {
+                (value / Floats::splat(divisor)).as_ints()
+            }
+            _ => value.as_ints(),
+        },
+    }
+}

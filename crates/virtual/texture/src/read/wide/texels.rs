@@ -1,0 +1,265 @@
+//! Addresses and decodes eight texels at once, for any format whose channels are plain fields.
+
+use russet_layout::format::numbers::{SRGB_TO_LINEAR, max_unsigned};
+use russet_layout::{Channels, NumberType, PixelFormat};
+
+use super::vector::{self, Floats, Ints, WIDTH, Words};
+use crate::image::Image;
+use crate::read::real::Real;
+
+/// The widest tile whose coordinates fit a byte.
+const MAX_TILE_LOG2: u32 = 8;
+
+/// What addressing needs of a level. `T` is a number, a vector, or a table by level.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LevelOf<T> {
+    pub extent: [T; 3],
+    offset_bytes: T,
+    tile_width_mask: T,
+    tile_height_log2: T,
+    /// The size of a row of tiles.
+    row_bytes: T,
+}
+
+#[derive(Clone, Copy)]
+enum Conversion {
+    /// Integers and 32-bit floats.
+    Bits,
+    Unorm,
+    Snorm {
+        largest: f32,
+    },
+    Srgb(&'static [f32; 256]),
+    /// Floats of 16 bits and fewer, which a left shift turns into halves.
+    Half {
+        shift: i32,
+    },
+}
+
+/// One channel within an element.
+#[derive(Clone, Copy)]
+pub(super) struct Field {
+    pub word: i32,
+    /// The bits of the word above the field, and those outside it.
+    above: i32,
+    outside: i32,
+    signed: bool,
+    conversion: Conversion,
+}
+
+impl Field {
+    fn new(format: PixelFormat, channel: usize) -> Self {
+        let widths = format.channels.bits();
+        let (start, bits) = (
+            widths[..channel].iter().sum::<u32>(),
+            widths[channel].max(1),
+        );
+        let conversion = match (format.number, bits) {
+            _ if format.is_srgb_channel(channel) => Conversion::Srgb(&SRGB_TO_LINEAR),
+            (NumberType::Unorm, _) => Conversion::Unorm,
+            (NumberType::Snorm, _) => Conversion::Snorm {
+                largest: (max_unsigned(bits) / 2) as f32,
+            },
+            (NumberType::Float, ..=16) => Conversion::Half {
+                shift: 15u32.saturating_sub(bits) as i32,
+            },
+            _ => Conversion::Bits,
+        };
+        Self {
+            word: (start / 32) as i32,
+            above: 32 - (start % 32 + bits) as i32,
+            outside: 32 - bits as i32,
+            signed: matches!(format.number, NumberType::Snorm | NumberType::Sint),
+            conversion,
+        }
+    }
+
+    /// The channel of each tap, in filter units.
+    #[inline(always)]
+    pub fn decode<const TAPS: usize>(&self, words: &[Ints; TAPS]) -> [Floats; TAPS] {
+        let (above, outside) = (Ints::splat(self.above), Ints::splat(self.outside));
+        let mut values = [Floats::splat(0.0); TAPS];
+        macro_rules! each_tap {
+            (|$top:ident| $value:expr) => {
+                for tap in 0..TAPS {
+                    let $top = words[tap] << above;
+                    values[tap] = $value;
+                }
+            };
+        }
+        match self.conversion {
+            Conversion::Unorm => each_tap!(|top| (top >> outside).to_floats()),
+            Conversion::Bits if self.signed => {
+                each_tap!(|top| top.shift_right_signed(outside).as_floats())
+            }
+            Conversion::Bits => each_tap!(|top| (top >> outside).as_floats()),
+            Conversion::Snorm { largest } => each_tap!(|top| {
+                (top.shift_right_signed(outside).to_floats() / Floats::splat(largest))
+                    .at_least(Floats::splat(-1.0))
+            }),
+            Conversion::Srgb(table) => each_tap!(|top| (top >> outside).look_up_floats(table)),
+            Conversion::Half { shift } => {
+                each_tap!(|top| (top >> outside << Ints::splat(shift)).halves_to_floats())
+            }
+        }
+        values
+    }
+
+    /// Whether every value is finite and none is a negative zero.
+    #[inline(always)]
+    pub fn is_normalized(&self) -> bool {
+        !matches!(self.conversion, Conversion::Bits | Conversion::Half { .. })
+    }
+}
+
+/// A texture that the vector path can read. One exists only if the CPU has the instructions.
+pub(in crate::read) struct WideTexture<'space> {
+    words: Words<'space>,
+    /// Whether part of the image lies beyond `words`, as the last row of a texel buffer may.
+    is_cut_short: bool,
+    levels: Vec<LevelOf<i32>>,
+    tables: LevelOf<[[u32; WIDTH]; 2]>,
+    pub(super) layer_stride_bytes: i32,
+    pub(super) element_log2: i32,
+    pixel_log2: i32,
+    pub(super) fields: [Field; 4],
+}
+
+impl<'space> WideTexture<'space> {
+    pub fn new(image: &Image<'space>, format: PixelFormat) -> Option<Self> {
+        let last = image.levels.last()?;
+        let size_bytes = image.layer_stride_bytes * u64::from(image.shape.layers - 1)
+            + last.offset_bytes
+            + last.size_bytes;
+        let fits = vector::is_supported()
+            && !format.channels.is_block()
+            && format.channels != Channels::R9G9B9E5
+            && i32::try_from(size_bytes).is_ok()
+            && image.levels[0].tile_width_log2 <= MAX_TILE_LOG2;
+        let words = Words::new(&image.memory.span, image.memory.start).filter(|_| fits)?;
+        let pixel_log2 = image.shape.pixel_bytes().ilog2();
+        let levels: Vec<_> = (0..)
+            .zip(&image.levels)
+            .map(|(index, level)| LevelOf {
+                extent: image.shape.extent_px(index).map(|size| size as i32),
+                offset_bytes: level.offset_bytes as i32,
+                tile_width_mask: (1 << level.tile_width_log2) - 1,
+                tile_height_log2: level.tile_height_log2 as i32,
+                row_bytes: (level.tiles_per_row << (level.tile_area_log2() + pixel_log2)) as i32,
+            })
+            .collect();
+        let table = |field: &dyn Fn(&LevelOf<i32>) -> i32| {
+            let mut table = [[0; WIDTH]; 2];
+            table
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(&levels)
+                .for_each(|(entry, level)| *entry = field(level) as u32);
+            table
+        };
+        Some(Self {
+            words,
+            is_cut_short: size_bytes > words.size_bytes(),
+            tables: LevelOf {
+                extent: [0, 1, 2].map(|axis| table(&|level| level.extent[axis])),
+                offset_bytes: table(&|level| level.offset_bytes),
+                tile_width_mask: table(&|level| level.tile_width_mask),
+                tile_height_log2: table(&|level| level.tile_height_log2),
+                row_bytes: table(&|level| level.row_bytes),
+            },
+            levels,
+            layer_stride_bytes: image.layer_stride_bytes as i32,
+            element_log2: image.element_bytes.ilog2() as i32,
+            pixel_log2: pixel_log2 as i32,
+            fields: std::array::from_fn(|channel| Field::new(format, channel)),
+        })
+    }
+
+    /// One level for all lanes.
+    #[inline(always)]
+    pub(super) fn level(&self, index: u32) -> LevelOf<Ints> {
+        let level = &self.levels[index as usize];
+        LevelOf {
+            extent: [
+                Ints::splat(level.extent[0]),
+                Ints::splat(level.extent[1]),
+                Ints::splat(level.extent[2]),
+            ],
+            offset_bytes: Ints::splat(level.offset_bytes),
+            tile_width_mask: Ints::splat(level.tile_width_mask),
+            tile_height_log2: Ints::splat(level.tile_height_log2),
+            row_bytes: Ints::splat(level.row_bytes),
+        }
+    }
+
+    /// Each lane's own level.
+    #[inline(always)]
+    pub(super) fn levels(&self, index: Ints) -> LevelOf<Ints> {
+        let tables = &self.tables;
+        LevelOf {
+            extent: [
+                index.look_up(&tables.extent[0]),
+                index.look_up(&tables.extent[1]),
+                index.look_up(&tables.extent[2]),
+            ],
+            offset_bytes: index.look_up(&tables.offset_bytes),
+            tile_width_mask: index.look_up(&tables.tile_width_mask),
+            tile_height_log2: index.look_up(&tables.tile_height_log2),
+            row_bytes: index.look_up(&tables.row_bytes),
+        }
+    }
+
+    /// The part of a texel's offset that its column gives.
+    #[inline(always)]
+    pub(super) fn column_bytes(&self, level: &LevelOf<Ints>, x: Ints) -> Ints {
+        let within = (x & level.tile_width_mask).spread_byte();
+        (within | level.tile_width_mask.clears(x) << level.tile_height_log2)
+            << Ints::splat(self.pixel_log2)
+    }
+
+    /// The part that its row and level give.
+    #[inline(always)]
+    pub(super) fn row_bytes(&self, level: &LevelOf<Ints>, y: Ints) -> Ints {
+        let tile = y >> level.tile_height_log2;
+        let within = (y ^ tile << level.tile_height_log2).spread_byte();
+        level.offset_bytes + tile * level.row_bytes + (within << Ints::splat(self.pixel_log2 + 1))
+    }
+
+    /// The lanes in which a tap is not in `words`.
+    #[inline(always)]
+    pub(super) fn unreachable<const TAPS: usize>(&self, offsets_bytes: &[Ints; TAPS]) -> u32 {
+        if !self.is_cut_short {
+            return 0;
+        }
+        let mut highest = offsets_bytes[0];
+        for &offset in offsets_bytes {
+            highest = highest.max(offset);
+        }
+        highest
+            .exceeds(Ints::splat(
+                self.words.size_bytes() as i32 - (1 << self.element_log2),
+            ))
+            .to_mask()
+    }
+
+    /// One word of each tap's element. A small element is moved to the low bits.
+    #[inline(always)]
+    pub(super) fn gather<const TAPS: usize>(
+        &self,
+        offsets_bytes: &[Ints; TAPS],
+        word: i32,
+    ) -> [Ints; TAPS] {
+        let mut words = *offsets_bytes;
+        for tap in &mut words {
+            *tap = self
+                .words
+                .gather((*tap >> Ints::splat(2)) + Ints::splat(word));
+        }
+        if self.element_log2 < 2 {
+            for (tap, &offset) in words.iter_mut().zip(offsets_bytes) {
+                *tap = *tap >> ((offset & Ints::splat(3)) << Ints::splat(3));
+            }
+        }
+        words
+    }
+}

@@ -1,0 +1,191 @@
+//! One worker's texture unit: splits a request by descriptor and hands the parts on.
+
+use russet_lanes::{
+    BlockStore, Cause, ImageStore, LaneMask, Lanes, Operand, TextureRead, active_lanes,
+};
+use russet_layout::{
+    Border, DescriptorBytes, Generation, PbeDescriptor, SamplerDescriptor, TextureDescriptor,
+};
+use russet_memory::{AddressSpace, GpuVa};
+use zerocopy::transmute;
+
+use crate::blocks::BlockCache;
+use crate::descriptors::{Bindings, Cache, Table, invalid, locate};
+use crate::read::{Request, Sampler, Texture};
+use crate::write::{Staging, Target, Tile};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Unmapped texels read as zero and ignore writes, instead of faulting.
+    pub soft_faults: bool,
+    /// Use no SIMD path. The results are the same.
+    pub portable: bool,
+}
+
+type ImageWords = [u64; 4];
+
+/// Serves the requests of one thread.
+pub struct TextureUnit<'space> {
+    space: &'space AddressSpace,
+    generation: Generation,
+    options: Options,
+    textures: Cache<'space, ImageWords, Texture<'space>>,
+    samplers: Cache<'space, u64, SamplerDescriptor>,
+    targets: Cache<'space, ImageWords, Target<'space>>,
+    blocks: BlockCache,
+    staging: Staging,
+}
+
+impl<'space> TextureUnit<'space> {
+    /// Allocates nothing.
+    pub fn new(space: &'space AddressSpace, generation: Generation, options: Options) -> Self {
+        Self {
+            space,
+            generation,
+            options,
+            textures: Cache::default(),
+            samplers: Cache::default(),
+            targets: Cache::default(),
+            blocks: BlockCache::default(),
+            staging: Staging::default(),
+        }
+    }
+
+    /// Forgets what it knows of compression metadata. Call it after work that may have written
+    /// some directly, that is, between dispatches and render passes.
+    pub fn flush(&mut self) {
+        self.textures.clear();
+    }
+
+    /// Fills the components that `read` asks for in the lanes of `mask`, and may change the rest.
+    pub fn read(
+        &mut self,
+        bindings: &dyn Bindings,
+        mask: LaneMask,
+        read: &TextureRead<Operand>,
+        texels: &mut [Lanes; 4],
+    ) -> Result<(), Cause> {
+        let mut left = mask & !self.read_some(bindings, mask, read, texels)?;
+        while left != 0 {
+            let mut part = [Lanes::ZERO; 4];
+            let done = self.read_some(bindings, left, read, &mut part)?;
+            for (component, part) in texels.iter_mut().zip(&part) {
+                active_lanes(done).for_each(|lane| component.0[lane] = part.0[lane]);
+            }
+            left &= !done;
+        }
+        Ok(())
+    }
+
+    /// Serves and returns the lanes that share the descriptors of the lowest.
+    fn read_some(
+        &mut self,
+        bindings: &dyn Bindings,
+        mut mask: LaneMask,
+        read: &TextureRead<Operand>,
+        texels: &mut [Lanes; 4],
+    ) -> Result<LaneMask, Cause> {
+        let (space, generation, options) = (self.space, self.generation, self.options);
+        let at = locate(bindings, Table::Images, &read.texture, &mut mask)?;
+        let sampler = match &read.sampler {
+            Some(sampler) => {
+                self.sampler(locate(bindings, Table::Samplers, sampler, &mut mask)?)?
+            }
+            None => Sampler {
+                descriptor: SamplerDescriptor::for_fetch(),
+                custom_border: [0; 4],
+            },
+        };
+        let words = image_words(&mut self.textures, space, generation, at)?;
+        let texture = self.textures.get(words, || {
+            let bytes: DescriptorBytes = transmute!(words);
+            TextureDescriptor::unpack(generation, &bytes)
+                .and_then(|descriptor| Ok(Texture::new(space, &descriptor, options)?))
+                .map_err(|error| invalid("texture", at, error))
+        })?;
+        Request::new(texture, &sampler, read).serve(mask, &mut self.blocks, texels)?;
+        Ok(mask)
+    }
+
+    #[inline]
+    fn sampler(&mut self, at: GpuVa) -> Result<Sampler, Cause> {
+        let word: u64 = self.samplers.read(self.space, at)?;
+        let descriptor = *self.samplers.get(word, || {
+            SamplerDescriptor::unpack(self.generation, &word.to_ne_bytes())
+                .map_err(|error| invalid("sampler", at, error))
+        })?;
+        let custom_border = match descriptor.border {
+            Border::Custom => self
+                .samplers
+                .read(self.space, at + size_of_val(&word) as u64)?,
+            _ => [0; 4],
+        };
+        Ok(Sampler {
+            descriptor,
+            custom_border,
+        })
+    }
+
+    /// Writes one texel for each lane of `mask`. Texels outside the image are dropped.
+    pub fn store(
+        &mut self,
+        bindings: &dyn Bindings,
+        mut mask: LaneMask,
+        store: &ImageStore<Operand>,
+    ) -> Result<(), Cause> {
+        while mask != 0 {
+            let mut part = mask;
+            let at = locate(bindings, Table::Images, &store.image, &mut part)?;
+            self.target(at)?.0.store_texels(part, store)?;
+            mask &= !part;
+        }
+        Ok(())
+    }
+
+    /// Writes a tile to an image, averaging its samples if the image has only one.
+    pub fn store_block(
+        &mut self,
+        bindings: &dyn Bindings,
+        mut mask: LaneMask,
+        store: &BlockStore<Operand>,
+        tile: &Tile,
+    ) -> Result<(), Cause> {
+        let at = locate(bindings, Table::Images, &store.image, &mut mask)?;
+        let mut tile = *tile;
+        if let Some(origin) = store.origin {
+            tile.place.origin_px = origin.map(|coordinate| coordinate.first(mask));
+        }
+        if let Some(layer) = store.layer {
+            tile.place.layer = layer.first(mask);
+        }
+        let (target, staging) = self.target(at)?;
+        target.store_block(&tile, store.format, store.offset_bytes.first(mask), staging)
+    }
+
+    fn target(&mut self, at: GpuVa) -> Result<(&Target<'space>, &mut Staging), Cause> {
+        let (space, generation, options) = (self.space, self.generation, self.options);
+        let words = image_words(&mut self.targets, space, generation, at)?;
+        let target = self.targets.get(words, || {
+            let bytes: DescriptorBytes = transmute!(words);
+            PbeDescriptor::unpack(generation, &bytes)
+                .and_then(|descriptor| Target::new(space, &descriptor, options))
+                .map_err(|error| invalid("PBE", at, error))
+        })?;
+        Ok((target, &mut self.staging))
+    }
+}
+
+#[inline]
+fn image_words<'space, Decoded>(
+    cache: &mut Cache<'space, ImageWords, Decoded>,
+    space: &'space AddressSpace,
+    generation: Generation,
+    at: GpuVa,
+) -> Result<ImageWords, Cause> {
+    match generation {
+        Generation::G13 => cache
+            .read(space, at)
+            .map(|[a, b, c]: [u64; 3]| [a, b, c, 0]),
+        Generation::Apple9 => cache.read(space, at),
+    }
+}
