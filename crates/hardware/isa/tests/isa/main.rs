@@ -2,4 +2,5 @@
 
 mod apple9;
 mod assembly;
+mod g13;
 mod round_trip;

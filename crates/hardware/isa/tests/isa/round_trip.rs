@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, TestRng, TestRunner};
 use russet_isa::apple9::Apple9;
+use russet_isa::g13::G13;
 use russet_isa::text::assemble;
 use russet_isa::{Arch, Instruction, MAX_LENGTH_BYTES};
 
@@ -49,4 +50,9 @@ fn check_every_form<A: Arch>() -> usize {
 #[test]
 fn apple9_forms_round_trip() {
     assert!(check_every_form::<Apple9>() > 10_000);
+}
+
+#[test]
+fn g13_forms_round_trip() {
+    assert!(check_every_form::<G13>() > 5_000);
 }
