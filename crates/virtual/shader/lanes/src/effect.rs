@@ -1,6 +1,6 @@
 //! Operations that touch memory, other quads or the rest of the GPU. Each runs under a mask.
 
-use crate::{BlockStore, Cause, ImageStore, LaneMask, Lanes, TextureRead};
+use crate::{BlockStore, Cause, DescriptorKind, ImageStore, LaneMask, Lanes, TextureRead};
 
 /// The most words that one effect produces.
 pub const MAX_RESULTS: usize = 4;
@@ -90,6 +90,12 @@ pub enum Effect<V> {
         half_index: V,
         element: Element,
         data: V,
+    },
+    /// Sets an entry of the shader's tables to the descriptor at the lowest lane's address.
+    BindDescriptor {
+        kind: DescriptorKind,
+        index: u8,
+        address: [V; 2],
     },
     /// Sets a word of the vertex's outputs.
     StoreOutput {
@@ -250,6 +256,15 @@ impl<V: Copy> Effect<V> {
                 access: access.map(f),
                 data: f(data),
                 bits,
+            },
+            Self::BindDescriptor {
+                kind,
+                index,
+                address,
+            } => Effect::BindDescriptor {
+                kind,
+                index,
+                address: address.map(f),
             },
             Self::Coverage { target, live } => Effect::Coverage {
                 target: f(target),

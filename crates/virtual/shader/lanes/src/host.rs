@@ -1,8 +1,10 @@
 //! The rest of the GPU, as a running program sees it.
 
+use russet_memory::GpuVa;
+
 use crate::{
-    BlockStore, Cause, ImageStore, LANES, LaneMask, Lanes, TextureRead, TileAccess, Trap,
-    active_lanes,
+    BlockStore, Cause, DescriptorKind, ImageStore, LANES, LaneMask, Lanes, TextureRead, TileAccess,
+    Trap, active_lanes,
 };
 
 /// An operand at run time. Lanes outside the effect's mask hold arbitrary bits, except that the
@@ -65,6 +67,15 @@ pub trait Host {
         _texels: &mut [Lanes; 4],
     ) -> Result<(), Cause> {
         Err(Cause::WrongStage("textures"))
+    }
+
+    fn bind_descriptor(
+        &mut self,
+        _kind: DescriptorKind,
+        _index: u8,
+        _address: GpuVa,
+    ) -> Result<(), Cause> {
+        Err(Cause::WrongStage("stores to texture and sampler registers"))
     }
 
     fn image_store(&mut self, _mask: LaneMask, _store: &ImageStore<Operand>) -> Result<(), Cause> {

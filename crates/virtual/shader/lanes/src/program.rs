@@ -49,6 +49,8 @@ pub enum SystemValue {
     CoverageMask,
     /// The sample positions, four bits each of x and y, as in the render command.
     SamplePositions,
+    /// The samples in a pixel: 1, 2 or 4.
+    SampleCount,
     CoreId,
 }
 

@@ -13,6 +13,13 @@ pub enum Descriptor<V> {
     Memory { base: [V; 2], offset_bytes: V },
 }
 
+/// Which of a shader's tables holds a descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DescriptorKind {
+    Texture,
+    Sampler,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TextureAction {
     /// Filters at float coordinates.
@@ -70,6 +77,8 @@ pub struct TextureRead<V> {
     pub offsets: Option<V>,
     /// Bit n is set if the program reads result n.
     pub components: u8,
+    /// Gives 16-bit results: halves, or the low bits for an integer format.
+    pub narrow: bool,
 }
 
 /// Writes one texel through a PBE descriptor. All coordinates are integers.
@@ -83,6 +92,8 @@ pub struct ImageStore<V> {
     pub level: Option<V>,
     /// Floats, or integers for an integer format.
     pub data: [V; 4],
+    /// The data has 16 bits: halves, or integers of the format's signedness.
+    pub narrow: bool,
 }
 
 /// How a pixel is held in tile memory.
@@ -158,6 +169,7 @@ impl<V: Copy> TextureRead<V> {
             reference: self.reference.map(&mut *f),
             offsets: self.offsets.map(&mut *f),
             components: self.components,
+            narrow: self.narrow,
         }
     }
 }
@@ -172,6 +184,7 @@ impl<V: Copy> ImageStore<V> {
             sample: self.sample.map(&mut *f),
             level: self.level.map(&mut *f),
             data: self.data.map(&mut *f),
+            narrow: self.narrow,
         }
     }
 }

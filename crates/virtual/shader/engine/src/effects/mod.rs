@@ -141,6 +141,15 @@ impl Effects<'_, '_> {
             } => self
                 .host
                 .tile_store(mask, &access.map(get), get(data), bits),
+            Effect::BindDescriptor {
+                kind,
+                index,
+                address,
+            } => {
+                let [low, high] = address.map(|word| u64::from(get(word).first(mask)));
+                self.host
+                    .bind_descriptor(kind, index, russet_memory::GpuVa(high << 32 | low))
+            }
             Effect::Coverage { target, live } => self.host.coverage(mask, get(target), get(live)),
             Effect::DepthStencil {
                 samples,
