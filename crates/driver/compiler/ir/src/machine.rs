@@ -94,6 +94,12 @@ pub enum SampleKind {
     QueryLod,
 }
 
+impl SampleKind {
+    pub fn is_gather(self) -> bool {
+        matches!(self, Self::Gather(_))
+    }
+}
+
 /// Brackets list the arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Machine {
