@@ -119,7 +119,8 @@ pub struct Module<'a> {
     pub code: Vec<Instruction<'a>>,
     /// Whether any block ends its invocation.
     pub terminates: bool,
-    pub has_no_contraction: bool,
+    /// Whether any result has its own rules for rounding and special values.
+    pub has_float_modes: bool,
     functions: FxHashMap<Id, Function>,
     blocks: FxHashMap<Id, Block<'a>>,
     decorations: FxHashMap<(Id, Option<u32>), Decorations>,
@@ -291,7 +292,10 @@ impl<'a> Module<'a> {
             return unsupported("decoration", number);
         };
         if decoration != Decoration::RelaxedPrecision {
-            self.has_no_contraction |= decoration == Decoration::NoContraction;
+            self.has_float_modes |= matches!(
+                decoration,
+                Decoration::NoContraction | Decoration::FPFastMathMode
+            );
             let list = &mut self.decorations.entry((target, member)).or_default().0;
             list.push((decoration, words.get(1).copied().unwrap_or(0)));
             within(list.len(), MAX_DECORATIONS, "decorations on one target")?;

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use russet_ir::{DepthLayout, Dimension, ImageShape, ScalarKind, Shader, Values};
 use smallvec::smallvec;
-use spirv::{BuiltIn, Decoration, Dim, ExecutionMode, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, Dim, ExecutionMode, FPFastMathMode, Op, StorageClass};
 
-use super::{Object, Reader};
+use super::{ORDINARY_FLOATS, Object, Reader};
 use crate::error::{Result, malformed, unsupported, within};
 use crate::limits;
 use crate::module::{Id, Instruction};
@@ -76,9 +76,14 @@ impl Reader<'_> {
             DepthGreater => set_depth_layout(DepthLayout::Greater),
             DepthLess => set_depth_layout(DepthLayout::Less),
             DepthUnchanged => set_depth_layout(DepthLayout::Unchanged),
-            SignedZeroInfNanPreserve | FPFastMathDefault => {
-                self.b.shader_mut().info.preserves_special_floats = true
+            SignedZeroInfNanPreserve => self.b.shader_mut().info.preserves_special_floats = true,
+            FPFastMathDefault => {
+                let mode = FPFastMathMode::from_bits_retain(self.literal(inst.word(3)?)?);
+                self.b.shader_mut().info.preserves_special_floats |=
+                    !mode.contains(ORDINARY_FLOATS);
+                self.all_exact |= !mode.contains(FPFastMathMode::ALLOW_CONTRACT);
             }
+
             OriginUpperLeft
             | DepthReplacing
             | StencilRefReplacingEXT

@@ -17,7 +17,7 @@ use std::rc::Rc;
 
 use russet_ir::{Builder, Machine, Shader, Value, Values, Variable};
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, Op};
+use spirv::{Decoration, FPFastMathMode, Op};
 
 use self::control::Flow;
 use self::image::Handle;
@@ -25,8 +25,13 @@ use self::interface::OutputVariable;
 use self::memory::Pointer;
 use crate::error::{Result, malformed, unsupported, within, wrong_id};
 use crate::limits;
-use crate::module::{Entry, Id, Instruction, Module};
+use crate::module::{Decorations, Entry, Id, Instruction, Module};
 use crate::types::Type;
+
+/// The shader has no use for NaNs, infinities or the sign of zero.
+const ORDINARY_FLOATS: FPFastMathMode = FPFastMathMode::NOT_NAN
+    .union(FPFastMathMode::NOT_INF)
+    .union(FPFastMathMode::NSZ);
 
 /// A value of a type that flattens to words.
 #[derive(Clone)]
@@ -191,9 +196,11 @@ impl Reader<'_> {
     /// Translates any instruction that is neither control flow nor a declaration.
     fn instruction(&mut self, inst: &Instruction) -> Result<()> {
         use Op::*;
-        let is_decorated = |&id: &Id| self.module.decorations(id).has(Decoration::NoContraction);
-        self.no_contraction =
-            self.module.has_no_contraction && inst.operands.get(1).is_some_and(is_decorated);
+        self.no_contraction = self.module.has_float_modes
+            && inst
+                .operands
+                .get(1)
+                .is_some_and(|&id| is_precise(self.module.decorations(id)));
         self.b.set_exact(self.all_exact || self.no_contraction);
         self.charge(inst.operands.len() / 4 + 1)?;
         let words = match inst.op {
@@ -243,4 +250,13 @@ impl Reader<'_> {
         ty.for_each_word(&mut |is_bool| words.push(if is_bool { truth } else { word }));
         Ok(words)
     }
+}
+
+/// Whether a result must be computed just as it is written.
+fn is_precise(decorations: &Decorations) -> bool {
+    let mode = decorations
+        .get(Decoration::FPFastMathMode)
+        .map(FPFastMathMode::from_bits_retain);
+    decorations.has(Decoration::NoContraction)
+        || mode.is_some_and(|mode| !mode.contains(ORDINARY_FLOATS | FPFastMathMode::ALLOW_CONTRACT))
 }
