@@ -58,6 +58,7 @@ impl Group {
         }
         self.storage.threads = threads;
         self.storage.written = Default::default();
+        let private_bytes = private_bytes.max(executable.program().private_bytes());
         self.storage.private.clear();
         self.storage
             .private

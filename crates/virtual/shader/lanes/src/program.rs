@@ -120,6 +120,7 @@ pub struct Program {
     pub(crate) inputs: Vec<(SystemValue, Slot)>,
     pub(crate) initial: Vec<(Slot, u32)>,
     pub(crate) code: Vec<Range<GpuVa>>,
+    pub(crate) private_bytes: usize,
 }
 
 impl Program {
@@ -143,6 +144,12 @@ impl Program {
     #[inline]
     pub fn initial(&self) -> &[(Slot, u32)] {
         &self.initial
+    }
+
+    /// The size of each lane's frame, if the code itself states one.
+    #[inline]
+    pub fn private_bytes(&self) -> usize {
+        self.private_bytes
     }
 
     /// The machine code that the program was lifted from.

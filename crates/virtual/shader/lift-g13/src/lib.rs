@@ -21,15 +21,8 @@ mod texture;
 use russet_lanes::{Program, Stage};
 use russet_memory::{AddressSpace, GpuVa};
 
-/// A program, and what it needs to run.
-pub struct Lifted {
-    pub program: Program,
-    /// The size of each lane's stack frame.
-    pub private_bytes: u32,
-}
-
 /// Lifts all the code that can be reached from `entry`.
-pub fn lift(memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Lifted {
+pub fn lift(memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Program {
     lifter::lift(&flow::Flow::discover(memory, entry), stage)
 }
 

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use russet_isa::g13::{Field, Instruction, Op};
 use russet_isa::{Named, Operand, Size};
-use russet_lanes::{Builder, Cause, Label, Stage, SystemValue};
+use russet_lanes::{Builder, Cause, Label, Program, Stage, SystemValue};
 use russet_memory::GpuVa;
 
-use crate::Lifted;
 use crate::flow::{Flow, Site};
 use crate::operands::COVERAGE;
 
@@ -24,7 +23,6 @@ pub struct Lifter<'a> {
     pub stage: Stage,
     pub flow: &'a Flow,
     pub labels: BTreeMap<GpuVa, Label>,
-    pub private_bytes: u32,
 }
 
 /// The value of an enumerated field.
@@ -39,7 +37,7 @@ pub fn reserved(field: Field) -> Cause {
     ))
 }
 
-pub fn lift(flow: &Flow, stage: Stage) -> Lifted {
+pub fn lift(flow: &Flow, stage: Stage) -> Program {
     let mut b = Builder::new();
     let labels = flow
         .targets
@@ -51,7 +49,6 @@ pub fn lift(flow: &Flow, stage: Stage) -> Lifted {
         stage,
         flow,
         labels,
-        private_bytes: 0,
     };
     lifter.preload();
     let mut falls_to = Some(flow.entry);
@@ -65,10 +62,7 @@ pub fn lift(flow: &Flow, stage: Stage) -> Lifted {
     if let Some(elsewhere) = falls_to {
         lifter.b.jump(lifter.labels[&elsewhere]);
     }
-    Lifted {
-        program: lifter.b.finish(),
-        private_bytes: lifter.private_bytes,
-    }
+    lifter.b.finish()
 }
 
 impl Lifter<'_> {

@@ -114,7 +114,7 @@ impl Lifter<'_> {
             ));
         }
         let growth_words = words.number.cast_signed().max(0).cast_unsigned();
-        self.private_bytes = self.private_bytes.max(growth_words * 4);
+        self.b.reserve_private(growth_words as usize * 4);
         Ok(())
     }
 

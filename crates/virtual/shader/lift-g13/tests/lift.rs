@@ -38,12 +38,12 @@ fn run_bytes(
     memory.map_bytes(DATA, &[]).unwrap();
     memory.write(DATA, &registers).unwrap();
     let uniforms = Uniforms::new(&[DATA.0 as u32]);
-    let lifted = russet_lift_g13::lift(&memory, CODE, stage);
+    let program = russet_lift_g13::lift(&memory, CODE, stage);
     let (executable, mut group) = (
-        Executable::new(lifted.program, Engine::default(), None),
+        Executable::new(program, Engine::default(), None),
         Group::default(),
     );
-    group.start(&executable, u32::MAX, lifted.private_bytes as usize);
+    group.start(&executable, u32::MAX, 0);
     executable.run(
         &mut group,
         &mut Context {

@@ -68,6 +68,7 @@ impl Builder {
             inputs,
             initial,
             code: self.code,
+            private_bytes: self.private_bytes,
         }
     }
 }

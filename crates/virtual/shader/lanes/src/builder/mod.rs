@@ -36,6 +36,7 @@ pub struct Builder {
     bindings: FxHashMap<Slot, Binding>,
     slots: FxHashMap<Word, Slot>,
     code: Vec<Range<GpuVa>>,
+    private_bytes: usize,
 }
 
 impl Default for Builder {
@@ -56,6 +57,7 @@ impl Builder {
             bindings: FxHashMap::default(),
             slots: FxHashMap::default(),
             code: Vec::new(),
+            private_bytes: 0,
         };
         let all = builder.constant(u32::MAX);
         builder.set_exec(all);
@@ -70,6 +72,11 @@ impl Builder {
             Some(range) if range.end == at => range.end = at + size_bytes,
             _ => self.code.push(at..at + size_bytes),
         }
+    }
+
+    /// Makes each lane's frame at least this large, whatever the launch says.
+    pub fn reserve_private(&mut self, bytes: usize) {
+        self.private_bytes = self.private_bytes.max(bytes);
     }
 
     pub fn label(&mut self) -> Label {
