@@ -1,0 +1,134 @@
+//! The little of Vulkan that the demo needs.
+//!
+//! Invariant: every object belongs to one [`Gpu`], which is used from one thread and destroys them
+//! all when it is dropped, after its work is done. So a handle is valid wherever the `Gpu` is.
+
+mod commands;
+mod pipeline;
+mod resources;
+
+use std::cell::RefCell;
+
+use ash::vk;
+pub use commands::{Commands, Pass};
+pub use pipeline::PipelineDescription;
+pub use resources::{Image, ImageDescription};
+
+use crate::{Error, Result};
+
+type Destructor = Box<dyn FnOnce(&ash::Device)>;
+type Destroy<T> = unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks>);
+
+struct Instance(ash::Instance);
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: the device, its only child, is gone by now.
+        unsafe { self.0.destroy_instance(None) };
+    }
+}
+
+pub struct Gpu {
+    pub name: String,
+    device: ash::Device,
+    queue_family: u32,
+    memory: vk::PhysicalDeviceMemoryProperties,
+    destructors: RefCell<Vec<Destructor>>,
+    _instance: Instance,
+}
+
+impl Gpu {
+    /// # Safety
+    /// `get_instance_proc_addr` must be a Vulkan implementation's.
+    pub unsafe fn open(get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr) -> Result<Self> {
+        let application = vk::ApplicationInfo::default()
+            .application_name(c"russet demo")
+            .api_version(vk::API_VERSION_1_3);
+        // SAFETY: the caller's promise.
+        let entry = unsafe {
+            ash::Entry::from_static_fn(ash::StaticFn {
+                get_instance_proc_addr,
+            })
+        };
+        // SAFETY: the description is complete.
+        let instance = Instance(unsafe {
+            entry.create_instance(
+                &vk::InstanceCreateInfo::default().application_info(&application),
+                None,
+            )
+        }?);
+        // SAFETY: the instance is live.
+        let physical = *unsafe { instance.0.enumerate_physical_devices() }?
+            .first()
+            .ok_or(Error::Missing("device"))?;
+        // SAFETY: these only query the instance's own device.
+        let (properties, families, memory) = unsafe {
+            (
+                instance.0.get_physical_device_properties(physical),
+                instance
+                    .0
+                    .get_physical_device_queue_family_properties(physical),
+                instance.0.get_physical_device_memory_properties(physical),
+            )
+        };
+        let draws = |family: &vk::QueueFamilyProperties| {
+            family.queue_flags.contains(vk::QueueFlags::GRAPHICS)
+        };
+        let queue_family = families
+            .iter()
+            .position(draws)
+            .ok_or(Error::Missing("graphics queue"))? as u32;
+
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(queue_family)
+            .queue_priorities(&[1.0])];
+        let features = vk::PhysicalDeviceFeatures::default().sampler_anisotropy(true);
+        let mut features13 = vk::PhysicalDeviceVulkan13Features::default()
+            .dynamic_rendering(true)
+            .synchronization2(true);
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_features(&features)
+            .push_next(&mut features13);
+        // SAFETY: the queue family exists; a missing feature is an error, not undefined.
+        let device = unsafe { instance.0.create_device(physical, &info, None) }?;
+        let name = properties
+            .device_name_as_c_str()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        Ok(Self {
+            name,
+            device,
+            queue_family,
+            memory,
+            destructors: RefCell::default(),
+            _instance: instance,
+        })
+    }
+
+    /// Takes charge of a new object.
+    fn own<T: Copy + 'static>(&self, object: T, destroy: Destroy<T>) -> T {
+        // SAFETY: this runs once, on an idle device, after the objects that were made later.
+        self.destructors
+            .borrow_mut()
+            .push(Box::new(move |device| unsafe {
+                destroy(device, object, None)
+            }));
+        object
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // SAFETY: no other thread uses the queue. A lost device counts as idle.
+        let _ = unsafe { self.device.device_wait_idle() };
+        self.destructors
+            .take()
+            .into_iter()
+            .rev()
+            .for_each(|destroy| destroy(&self.device));
+        // SAFETY: all its objects are gone.
+        unsafe { self.device.destroy_device(None) };
+    }
+}

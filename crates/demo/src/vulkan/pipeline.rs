@@ -1,0 +1,194 @@
+//! Descriptors and graphics pipelines.
+
+use std::io::Cursor;
+
+use ash::{Device, vk};
+
+use super::{Gpu, Image, Pass};
+use crate::{Error, Result};
+
+pub(super) const STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
+    vk::ShaderStageFlags::VERTEX.as_raw() | vk::ShaderStageFlags::FRAGMENT.as_raw(),
+);
+
+/// One set of sampled images, and push constants.
+pub struct Bindings {
+    pub(super) layout: vk::PipelineLayout,
+    pub(super) set: vk::DescriptorSet,
+}
+
+pub struct PipelineDescription<'a> {
+    pub bindings: &'a Bindings,
+    pub vertex_shader: &'a [u8],
+    /// Not used by a pass without colour.
+    pub fragment_shader: &'a [u8],
+    /// The format and byte offset of each location.
+    pub attributes: &'a [(vk::Format, usize)],
+    pub stride_bytes: usize,
+}
+
+impl Gpu {
+    pub fn bindings(
+        &self,
+        textures: &[(&Image, vk::Sampler)],
+        push_constant_bytes: usize,
+    ) -> Result<Bindings> {
+        let (kind, count) = (
+            vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+            textures.len() as u32,
+        );
+        let binding = vk::DescriptorSetLayoutBinding::default()
+            .descriptor_type(kind)
+            .descriptor_count(1)
+            .stage_flags(STAGES);
+        let bindings: Vec<_> = (0..count).map(|number| binding.binding(number)).collect();
+        let sizes = [vk::DescriptorPoolSize {
+            ty: kind,
+            descriptor_count: count,
+        }];
+        let constants = [vk::PushConstantRange {
+            stage_flags: STAGES,
+            offset: 0,
+            size: push_constant_bytes as u32,
+        }];
+        let describe = |&(image, sampler): &(&Image, _)| vk::DescriptorImageInfo {
+            sampler,
+            image_view: image.view,
+            image_layout: vk::ImageLayout::GENERAL,
+        };
+        let images: Vec<_> = textures.iter().map(describe).collect();
+        let device = &self.device;
+        // SAFETY: the pool has room for the one set, and the write covers exactly its bindings,
+        // which are consecutive and alike.
+        unsafe {
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            let sets = [self.own(
+                device.create_descriptor_set_layout(&info, None)?,
+                Device::destroy_descriptor_set_layout,
+            )];
+            let info = vk::PipelineLayoutCreateInfo::default()
+                .set_layouts(&sets)
+                .push_constant_ranges(&constants);
+            let layout = self.own(
+                device.create_pipeline_layout(&info, None)?,
+                Device::destroy_pipeline_layout,
+            );
+            let info = vk::DescriptorPoolCreateInfo::default()
+                .max_sets(1)
+                .pool_sizes(&sizes);
+            let pool = self.own(
+                device.create_descriptor_pool(&info, None)?,
+                Device::destroy_descriptor_pool,
+            );
+            let set = device.allocate_descriptor_sets(
+                &vk::DescriptorSetAllocateInfo::default()
+                    .descriptor_pool(pool)
+                    .set_layouts(&sets),
+            )?[0];
+            device.update_descriptor_sets(
+                &[vk::WriteDescriptorSet::default()
+                    .dst_set(set)
+                    .descriptor_type(kind)
+                    .image_info(&images)],
+                &[],
+            );
+            Ok(Bindings { layout, set })
+        }
+    }
+
+    fn stage(
+        &self,
+        stage: vk::ShaderStageFlags,
+        spirv: &[u8],
+    ) -> Result<vk::PipelineShaderStageCreateInfo<'static>> {
+        let words = ash::util::read_spv(&mut Cursor::new(spirv))
+            .map_err(|_| Error::Vulkan(vk::Result::ERROR_INITIALIZATION_FAILED))?;
+        // SAFETY: the demo's shaders are valid SPIR-V.
+        let module = unsafe {
+            self.device
+                .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)
+        }?;
+        let module = self.own(module, Device::destroy_shader_module);
+        Ok(vk::PipelineShaderStageCreateInfo::default()
+            .stage(stage)
+            .module(module)
+            .name(c"main"))
+    }
+
+    /// A pipeline that draws opaque, two-sided, depth-tested triangles over the whole of `pass`.
+    pub fn pipeline(&self, description: &PipelineDescription, pass: &Pass) -> Result<vk::Pipeline> {
+        let mut stages = vec![self.stage(vk::ShaderStageFlags::VERTEX, description.vertex_shader)?];
+        let mut formats = Vec::new();
+        if let Some((color, _)) = pass.color_and_resolve {
+            stages.push(self.stage(vk::ShaderStageFlags::FRAGMENT, description.fragment_shader)?);
+            formats.push(color.description.format);
+        }
+        let attribute = |(location, &(format, offset))| vk::VertexInputAttributeDescription {
+            location,
+            binding: 0,
+            format,
+            offset: offset as u32,
+        };
+        let attributes: Vec<_> = (0..).zip(description.attributes).map(attribute).collect();
+        let buffers = [
+            vk::VertexInputBindingDescription::default().stride(description.stride_bytes as u32)
+        ];
+        let input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&buffers)
+            .vertex_attribute_descriptions(&attributes);
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
+            .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+
+        let depth_image = &pass.depth.description;
+        let [width, height] = depth_image.size_px.map(|side| side as f32);
+        let (viewports, scissors) = (
+            [vk::Viewport::default()
+                .width(width)
+                .height(height)
+                .max_depth(1.0)],
+            [pass.area()],
+        );
+        let viewport = vk::PipelineViewportStateCreateInfo::default()
+            .viewports(&viewports)
+            .scissors(&scissors);
+        let raster = vk::PipelineRasterizationStateCreateInfo::default()
+            .front_face(vk::FrontFace::COUNTER_CLOCKWISE)
+            .line_width(1.0);
+        let multisample = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(depth_image.samples);
+        let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+            .depth_test_enable(true)
+            .depth_write_enable(true)
+            .depth_compare_op(vk::CompareOp::LESS);
+        let writes = vec![
+            vk::PipelineColorBlendAttachmentState::default()
+                .color_write_mask(vk::ColorComponentFlags::RGBA);
+            formats.len()
+        ];
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
+        let mut rendering = vk::PipelineRenderingCreateInfo::default()
+            .color_attachment_formats(&formats)
+            .depth_attachment_format(depth_image.format);
+
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(&stages)
+            .vertex_input_state(&input)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&raster)
+            .multisample_state(&multisample)
+            .depth_stencil_state(&depth)
+            .color_blend_state(&blend)
+            .layout(description.bindings.layout)
+            .push_next(&mut rendering);
+        // SAFETY: every state that the pipeline needs is given, and outlives the call.
+        let pipelines = unsafe {
+            self.device
+                .create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
+        };
+        Ok(self.own(
+            pipelines.map_err(|(_, error)| error)?[0],
+            Device::destroy_pipeline,
+        ))
+    }
+}
