@@ -2,16 +2,13 @@
 
 use russet_isa::g13::Format;
 use russet_isa::{Operand, Size};
-use russet_lanes::{Binary, Element, TileFormat, Unary, Value};
+use russet_lanes::{Element, TileFormat, Unary, Value};
 use russet_layout::format::numbers;
+use russet_lift::{RG11B10, components, pack_small_floats};
 
 use crate::lifter::Lifter;
-use crate::operands::components;
 
 const ALPHA: usize = 3;
-/// The first bit and the width of each component.
-const RGB10A2: [(u32, u32); 4] = [(0, 10), (10, 10), (20, 10), (30, 2)];
-const RG11B10: [(u32, u32); 3] = [(0, 11), (11, 11), (22, 10)];
 /// Small floats and shared exponents have five bits of exponent, and no smaller normal than this.
 const LEAST_EXPONENT: i32 = -14;
 
@@ -70,14 +67,6 @@ fn truncate(value: f32, largest: f32, least_exponent: i32, fraction_bits: i32) -
     (value / step).trunc() * step
 }
 
-fn pack_small_floats(values: [f32; 3]) -> u32 {
-    RG11B10
-        .iter()
-        .zip(values)
-        .map(|(&(first, width), value)| numbers::float_to_small_float(value, width) << first)
-        .sum()
-}
-
 fn pack_small_floats_truncated(bits: [u32; 3]) -> u32 {
     pack_small_floats([0, 1, 2].map(|component| {
         let (value, fraction_bits) = (
@@ -111,55 +100,15 @@ impl Lifter<'_> {
             Bits8 | Bits16 | Bits32 => return self.write(register, element),
             Float16 if register.size == Size::Half => return self.write(register, element),
             Float16 => self.b.unary(Unary::F16ToF32, element),
-            Srgba8 if component != ALPHA => self.b.map(
-                |[code, ..]| numbers::srgb_to_linear(numbers::unorm_to_float(code, 8)).to_bits(),
-                &[element],
-            ),
-            Unorm8 | Unorm16 | Srgba8 => self.fraction(element, numbers::max_unsigned(width)),
-            Snorm8 | Snorm16 => {
-                let (signed, max) = (
-                    self.sign_extend(element, width),
-                    numbers::max_unsigned(width - 1),
-                );
-                let symmetric = self
-                    .b
-                    .binary_constant(Binary::MaxS, signed, max.wrapping_neg());
-                self.fraction(symmetric, max)
-            }
-            Rgb10A2 => {
-                let (first, width) = RGB10A2[component];
-                let code = self.extract(element, first, width);
-                self.fraction(code, numbers::max_unsigned(width))
-            }
+            Srgba8 if component != ALPHA => self.decode_srgb(element),
+            Unorm8 | Unorm16 | Srgba8 => self.decode_unorm(element, width),
+            Snorm8 | Snorm16 => self.decode_snorm(element, width),
+            Rgb10A2 => self.decode_rgb10a2(element, component),
             _ if component == ALPHA => self.b.float(1.0),
-            Rg11B10 | Rg11B10Truncated => {
-                // They are halves with no sign and a shorter fraction.
-                let (first, width) = RG11B10[component];
-                let code = self.extract(element, first, width);
-                let half = self.b.binary_constant(Binary::Shl, code, 15 - width);
-                self.b.unary(Unary::F16ToF32, half)
-            }
-            Rgb9E5 | Rgb9E5Truncated => {
-                let component = self.b.constant(component as u32);
-                let unpack = |[word, component, _]: [u32; 3]| {
-                    numbers::shared_exponent_to_floats(word)[component as usize].to_bits()
-                };
-                self.b.map(unpack, &[element, component])
-            }
+            Rg11B10 | Rg11B10Truncated => self.decode_rg11b10(element, component),
+            Rgb9E5 | Rgb9E5Truncated => self.decode_rgb9e5(element, component),
         };
         self.write_float(register, value);
-    }
-
-    pub fn extract(&mut self, word: Value, first_bit: u32, width: u32) -> Value {
-        let lowered = self.b.binary_constant(Binary::ShrU, word, first_bit);
-        self.b
-            .binary_constant(Binary::And, lowered, numbers::max_unsigned(width))
-    }
-
-    fn fraction(&mut self, code: Value, max: u32) -> Value {
-        let code = self.b.unary(Unary::I32ToF32, code);
-        self.b
-            .binary_constant(Binary::FDiv, code, (max as f32).to_bits())
     }
 
     /// The elements that a store writes. Only as many low bits as an element has are meant.
@@ -184,59 +133,21 @@ impl Lifter<'_> {
         let (value, width) = (self.float(register), element_size(format) as u32 * 8);
         match format {
             Float16 if register.size != Size::Half => self.b.unary(Unary::F32ToF16, value),
-            Srgba8 if component != ALPHA => self.b.map(
-                |[bits, ..]| numbers::linear_to_srgb(f32::from_bits(bits)),
-                &[value],
-            ),
-            Unorm8 | Unorm16 | Srgba8 => self.unorm(value, width),
-            Snorm8 | Snorm16 => {
-                let max = numbers::max_unsigned(width - 1);
-                let code = self.scale_and_round(value, max);
-                self.clamp_signed(code, -max.cast_signed(), max.cast_signed())
-            }
+            Srgba8 if component != ALPHA => self.encode_srgb(value),
+            Unorm8 | Unorm16 | Srgba8 => self.encode_unorm(value, width),
+            Snorm8 | Snorm16 => self.encode_snorm(value, width),
             _ => self.bits(register),
         }
     }
 
     fn pack_word(&mut self, values: [Value; 4], format: Format) -> Value {
-        let function: fn([u32; 3]) -> u32 = match format {
-            Format::Rg11B10 => |bits| pack_small_floats(bits.map(f32::from_bits)),
-            Format::Rg11B10Truncated => pack_small_floats_truncated,
-            Format::Rgb9E5 => |bits| numbers::floats_to_shared_exponent(bits.map(f32::from_bits)),
-            Format::Rgb9E5Truncated => pack_shared_exponent_truncated,
-            _ => {
-                let zero = self.b.constant(0);
-                return RGB10A2
-                    .iter()
-                    .zip(values)
-                    .fold(zero, |word, (&(first, width), value)| {
-                        let code = self.unorm(value, width);
-                        self.insert(word, code, first, width)
-                    });
-            }
-        };
-        self.b.map(function, &values[..ALPHA])
-    }
-
-    /// Puts the low bits of `value` into bits of `word` that are clear.
-    pub fn insert(&mut self, word: Value, value: Value, first_bit: u32, width: u32) -> Value {
-        let value = self
-            .b
-            .binary_constant(Binary::And, value, numbers::max_unsigned(width));
-        let raised = self.b.binary_constant(Binary::Shl, value, first_bit);
-        self.b.binary(Binary::Or, word, raised)
-    }
-
-    fn unorm(&mut self, value: Value, width: u32) -> Value {
-        let clamped = self.b.unary(Unary::FSaturate, value);
-        self.scale_and_round(clamped, numbers::max_unsigned(width))
-    }
-
-    fn scale_and_round(&mut self, value: Value, max: u32) -> Value {
-        let scaled = self
-            .b
-            .binary_constant(Binary::FMul, value, (max as f32).to_bits());
-        let rounded = self.b.unary(Unary::FRoundEven, scaled);
-        self.b.unary(Unary::F32ToI32, rounded)
+        let colour = &values[..ALPHA];
+        match format {
+            Format::Rg11B10 => self.encode_rg11b10(colour),
+            Format::Rg11B10Truncated => self.b.map(pack_small_floats_truncated, colour),
+            Format::Rgb9E5 => self.encode_rgb9e5(colour),
+            Format::Rgb9E5Truncated => self.b.map(pack_shared_exponent_truncated, colour),
+            _ => self.encode_rgb10a2(values),
+        }
     }
 }

@@ -2,38 +2,28 @@
 
 use russet_isa::File;
 use russet_isa::g13::{Field, Instruction, Op, Point};
-use russet_lanes::{Binary, Effect, Stage, SystemValue, TileAccess, Unary, Value};
+use russet_lanes::{Binary, Effect, Stage, SystemValue, TileAccess, Value};
 use russet_layout::format::numbers::max_unsigned;
+use russet_lift::{CENTRE_POSITION, components, element};
 
 use crate::formats::{element_of, element_size};
-use crate::lifter::{Lifter, Outcome, named};
-use crate::operands::{COVERAGE, components, element};
-
-/// A sample's position has four bits of x, then four of y, in sixteenths of a pixel.
-const POSITION_BITS: u32 = 4;
-const CENTRE_POSITION: u32 = 0x88;
+use crate::lifter::{COVERAGE, Lifter, Outcome, named};
 
 impl Lifter<'_> {
     pub fn iterate(&mut self, i: &Instruction) -> Outcome {
         self.require(Stage::Fragment, "varyings")?;
         let position = match named(i, Field::Point)? {
             Point::Centre => self.b.constant(CENTRE_POSITION),
-            Point::Centroid => self.centroid(),
+            Point::Centroid => {
+                let coverage = self.b.input(SystemValue::CoverageMask);
+                self.centroid(coverage)
+            }
             Point::ConstantSample | Point::Sample => {
                 let sample = self.bits(i.operand(2));
                 self.sample_position(sample)
             }
         };
-        let [x, y] = [0, 1].map(|axis| {
-            let sixteenths = self.extract(position, u32::from(axis) * POSITION_BITS, POSITION_BITS);
-            let pixel = self.b.input(SystemValue::PixelInTile(axis));
-            let [sixteenths, pixel] =
-                [sixteenths, pixel].map(|whole| self.b.unary(Unary::I32ToF32, whole));
-            let within = self
-                .b
-                .binary_constant(Binary::FMul, sixteenths, (1f32 / 16.0).to_bits());
-            self.b.binary(Binary::FAdd, pixel, within)
-        });
+        let [x, y] = self.point_in_tile(position);
         let w = (i.op() == Op::IterateProjected).then(|| {
             let plane = self.bits(i.operand(3));
             let inverse_w = self.b.interpolate(plane, x, y);
@@ -49,31 +39,6 @@ impl Lifter<'_> {
             self.write_float(element(i.operand(0), index), value);
         }
         Ok(())
-    }
-
-    fn sample_position(&mut self, sample: Value) -> Value {
-        let positions = self.b.input(SystemValue::SamplePositions);
-        let first_bit = self
-            .b
-            .binary_constant(Binary::Mul, sample, 2 * POSITION_BITS);
-        self.b.binary(Binary::ShrU, positions, first_bit)
-    }
-
-    /// The centre of a pixel that is covered wholly or not at all, and else its first covered sample.
-    fn centroid(&mut self) -> Value {
-        let arguments = [
-            SystemValue::CoverageMask,
-            SystemValue::SampleCount,
-            SystemValue::SamplePositions,
-        ];
-        let arguments = arguments.map(|input| self.b.input(input));
-        let centroid = |[coverage, samples, positions]: [u32; 3]| match coverage == 0
-            || coverage.count_ones() == samples
-        {
-            true => CENTRE_POSITION,
-            false => positions.unbounded_shr(coverage.trailing_zeros() * 2 * POSITION_BITS),
-        };
-        self.b.map(centroid, &arguments)
     }
 
     pub fn load_plane(&mut self, i: &Instruction) -> Outcome {

@@ -14,7 +14,6 @@ mod group;
 mod integer;
 mod lifter;
 mod memory;
-mod operands;
 mod special;
 mod texture;
 

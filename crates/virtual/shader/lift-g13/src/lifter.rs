@@ -1,14 +1,18 @@
 //! Walks a program in address order and hands each instruction to the module of its kind.
 
 use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
 
 use russet_isa::g13::{Field, Instruction, Op};
 use russet_isa::{Named, Operand, Size};
-use russet_lanes::{Builder, Cause, Label, Program, Stage, SystemValue};
+use russet_lanes::{Cause, Label, Program, Stage, SystemValue, Word};
+use russet_lift::Core;
 use russet_memory::GpuVa;
 
 use crate::flow::{Flow, Site};
-use crate::operands::COVERAGE;
+
+/// The samples of a fragment that the shader has not killed.
+pub const COVERAGE: Word = Word::State(u16::MAX);
 
 /// The registers that a vertex shader starts with.
 const VERTEX_INPUTS: [(Operand, SystemValue); 2] = [
@@ -19,10 +23,24 @@ const VERTEX_INPUTS: [(Operand, SystemValue); 2] = [
 pub type Outcome<T = ()> = Result<T, Cause>;
 
 pub struct Lifter<'a> {
-    pub b: Builder,
+    core: Core,
     pub stage: Stage,
     pub flow: &'a Flow,
     pub labels: BTreeMap<GpuVa, Label>,
+}
+
+impl Deref for Lifter<'_> {
+    type Target = Core;
+
+    fn deref(&self) -> &Core {
+        &self.core
+    }
+}
+
+impl DerefMut for Lifter<'_> {
+    fn deref_mut(&mut self) -> &mut Core {
+        &mut self.core
+    }
 }
 
 /// The value of an enumerated field.
@@ -38,14 +56,14 @@ pub fn reserved(field: Field) -> Cause {
 }
 
 pub fn lift(flow: &Flow, stage: Stage) -> Program {
-    let mut b = Builder::new();
+    let mut core = Core::default();
     let labels = flow
         .targets
         .iter()
-        .map(|&target| (target, b.label()))
+        .map(|&target| (target, core.b.label()))
         .collect();
     let mut lifter = Lifter {
-        b,
+        core,
         stage,
         flow,
         labels,
@@ -54,15 +72,15 @@ pub fn lift(flow: &Flow, stage: Stage) -> Program {
     let mut falls_to = Some(flow.entry);
     for (&at, site) in &flow.sites {
         if let Some(elsewhere) = falls_to.filter(|&next| next != at) {
-            lifter.b.jump(lifter.labels[&elsewhere]);
+            lifter.core.b.jump(lifter.labels[&elsewhere]);
         }
         lifter.site(at, site);
         falls_to = site.next;
     }
     if let Some(elsewhere) = falls_to {
-        lifter.b.jump(lifter.labels[&elsewhere]);
+        lifter.core.b.jump(lifter.labels[&elsewhere]);
     }
-    lifter.b.finish()
+    lifter.core.b.finish()
 }
 
 impl Lifter<'_> {
@@ -113,15 +131,11 @@ impl Lifter<'_> {
             )));
         }
         match i.op() {
-            Constant => self.constant(i),
             ReadSpecial => self.read_special(i)?,
             Iadd | Isub | Imadd | Imsub => self.add(i),
-            Logic => self.logic(i),
-            InsertBits | ExtractBits | ExtractPair | ShiftLeftHigh | ShiftRightHigh => {
-                self.bit_field(i)
-            }
-            ShiftRightSigned | ShiftRightSignedHigh => self.signed_shift(i),
-            ReverseBits | CountBits | HighestBit | Interleave => self.bit_function(i),
+            Constant | Logic | InsertBits | ExtractBits | ExtractPair | ShiftLeftHigh
+            | ShiftRightHigh | ShiftRightSigned | ShiftRightSignedHigh | ReverseBits
+            | CountBits | HighestBit | Interleave => self.bitwise(i),
             Select => self.select(i)?,
             Convert => self.convert(i)?,
             Fadd | Fmul | Ffma | Hadd | Hmul | Hfma | Floor | Ceil | Trunc | RoundEven

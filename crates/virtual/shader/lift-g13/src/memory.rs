@@ -3,10 +3,10 @@
 use russet_isa::g13::{Atomic, Field, Format, Instruction, Op};
 use russet_isa::{File, Flags};
 use russet_lanes::{Address, AtomicOp, Binary, Cause, Effect, Element, Space, Stage, Value};
+use russet_lift::{components, element};
 
 use crate::formats::{element_of, element_size, index_shift};
 use crate::lifter::{Lifter, Outcome, named, reserved};
-use crate::operands::{components, element};
 
 impl Lifter<'_> {
     /// The address whose operands start at `first`.

@@ -3,8 +3,7 @@
 use russet_isa::g13::{Field, Instruction, Special};
 use russet_lanes::{Binary, Cause, Stage, SystemValue, Value};
 
-use crate::lifter::{Lifter, Outcome, named};
-use crate::operands::COVERAGE;
+use crate::lifter::{COVERAGE, Lifter, Outcome, named};
 
 /// The input behind a special register, for those that are one.
 fn input(special: Special, stage: Stage) -> Option<SystemValue> {

@@ -6,10 +6,10 @@ use russet_lanes::{
     BlockStore, Cause, Coordinates, Descriptor, DescriptorKind, Effect, ImageStore, Lod, Stage,
     TextureAction, TextureRead, Value,
 };
+use russet_lift::{components, element};
 
 use crate::formats::tile_format;
 use crate::lifter::{Lifter, Outcome, named};
-use crate::operands::{components, element};
 
 /// What the coordinate registers of a dimension hold.
 #[derive(Clone, Copy)]
