@@ -55,6 +55,9 @@ field_enum! {
         PointFallingV = 2,
         /// A point whose sprite coordinate V rises from 0 to 1 down the screen.
         PointRisingV = 4,
+        /// Codes 5 and 6 are PowerVR's, which Mesa says that these match; the M4 driver uses both.
+        LineFilledTriangle = 5,
+        PointFilledTriangle = 6,
     }
 }
 
@@ -168,8 +171,12 @@ pub struct Face {
 /// Combines with [`Face`]: both depth functions must pass, and depth is written unless both disable it.
 #[bitfield(u32)]
 pub struct Face2 {
-    #[bits(21)]
+    #[bits(18)]
     pub unknown_0: u32,
+    /// The M4 driver repeats [`Face`]'s here.
+    #[bits(2)]
+    pub polygon_mode: PolygonMode,
+    pub unknown_20: bool,
     pub disable_depth_write: bool,
     #[bits(2)]
     pub depth_promise: DepthPromise,

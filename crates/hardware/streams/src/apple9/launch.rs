@@ -27,6 +27,9 @@ const ADDRESS_REGISTER: u8 = 2;
 const FIRST_ROOT_REGISTER: u8 = 18;
 /// The slot on which the loads of the roots complete.
 const LOAD_SLOT: u8 = 2;
+const ROOT_LOAD_BYTES: usize = 14;
+/// Where the allocation lies in a program.
+const ALLOCATION_OFFSET: usize = 2 * size_of::<Literal>() + ROOT_WORDS / 4 * ROOT_LOAD_BYTES;
 
 pub(super) const STOP: [u8; 4] = [0x0e, 0, 0, 0];
 /// A wait for nothing.
@@ -214,6 +217,7 @@ pub enum Memory {
 }
 
 impl Memory {
+    #[inline]
     fn allocation(self) -> Allocation {
         match self {
             Self::None | Self::Threadgroup { bytes: 0 } => Allocation::new(),
@@ -243,13 +247,12 @@ pub struct Launch {
     /// The code of an [`super::entry`].
     pub entry: UscOffset,
     pub preamble: Option<UscOffset>,
-    pub memory: Memory,
     pub export_words: u32,
     /// At most [`MAX_FRAME_BYTES`].
     pub frame_bytes: u32,
 }
 
-/// A shader's launch record, complete but for its roots and its own address.
+/// A shader's launch record, complete but for its roots, its memory and its own address.
 #[derive(Clone, Debug)]
 pub struct Template {
     record: [u8; RECORD_BYTES],
@@ -267,9 +270,9 @@ impl Template {
                 .with_first_register(FIRST_ROOT_REGISTER + word)
                 .with_address_register(ADDRESS_REGISTER)
                 .with_offset_bytes(4 * u16::from(word));
-            push(load.into_bits(), 14);
+            push(load.into_bits(), ROOT_LOAD_BYTES);
         }
-        push(launch.memory.allocation().into_bits().into(), 8);
+        push(0, size_of::<Allocation>());
         push(
             Target::new()
                 .with_entry(2 * launch.entry.0 + Target::ENTRY_BIAS)
@@ -305,7 +308,12 @@ impl Template {
 
     /// The record to place at `at`. Its program starts [`RECORD_PROGRAM_OFFSET`] bytes in.
     #[inline]
-    pub fn record(&self, at: UscOffset, roots: &[u32; ROOT_WORDS]) -> [u8; RECORD_BYTES] {
+    pub fn record(
+        &self,
+        at: UscOffset,
+        roots: &[u32; ROOT_WORDS],
+        memory: Memory,
+    ) -> [u8; RECORD_BYTES] {
         let mut record = self.record;
         let (root_bytes, program) = record.split_at_mut(RECORD_PROGRAM_OFFSET as usize);
         root_bytes[..4 * ROOT_WORDS].copy_from_slice(zerocopy::IntoBytes::as_bytes(roots));
@@ -314,6 +322,8 @@ impl Template {
             ADDRESS_REGISTER + 1,
             (at.address() >> 32) as u32,
         ));
+        program[ALLOCATION_OFFSET..][..8]
+            .copy_from_slice(&memory.allocation().into_bits().to_le_bytes());
         if let Some((jump, target)) = self.preamble {
             record[jump..jump + Jump::BYTES]
                 .copy_from_slice(&Jump::encode(UscOffset(at.0 + jump as u32), target));

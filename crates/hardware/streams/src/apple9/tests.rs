@@ -14,12 +14,11 @@ fn program(memory: Memory, preamble: Option<UscOffset>) -> String {
     let launch = Launch {
         entry: UscOffset(0x3c0),
         preamble,
-        memory,
         export_words: 5,
         frame_bytes: 4,
     };
     hex(
-        &Template::new(&launch).record(UscOffset(0x1234_5600), &[0; 12])
+        &Template::new(&launch).record(UscOffset(0x1234_5600), &[0; 12], memory)
             [RECORD_PROGRAM_OFFSET as usize..],
     )
 }
