@@ -101,3 +101,24 @@ pub struct PppControl {
     #[bits(22)]
     pub unknown_10: u32,
 }
+
+/// The distance between the layers of a depth or stencil buffer, or of its metadata.
+#[bitfield(u32)]
+pub struct ZlsStride {
+    /// Drivers set the lowest bit for the buffer itself.
+    #[bits(14)]
+    pub unknown_0: u16,
+    /// Pages of the buffer, or cache lines of its metadata.
+    #[bits(18)]
+    pub units_minus_1: u32,
+}
+
+impl ZlsStride {
+    pub const fn image_bytes(self) -> u64 {
+        (self.units_minus_1() as u64 + 1) << 14
+    }
+
+    pub const fn metadata_bytes(self) -> u64 {
+        (self.units_minus_1() as u64 + 1) << 7
+    }
+}

@@ -1,0 +1,215 @@
+//! The vertex stream. Shaders are started by the first draw that needs them, so state that no draw
+//! uses may point anywhere.
+
+use std::sync::Arc;
+
+use russet_lanes::Stage;
+use russet_memory::GpuVa;
+use russet_streams::g13::cdm::Barrier;
+use russet_streams::g13::join_address;
+use russet_streams::g13::usc::ShaderCounts;
+use russet_streams::g13::vdm::{
+    Assembly, BlockHeader, BlockType, IndexList, IndexSize, PppUpdate, StateUpdate, VertexOutputs,
+};
+
+use super::usc::Pipeline;
+use super::{follow_link, read_address};
+use crate::fault::{Fault, Unit};
+use crate::job::Job;
+use crate::render::Pass;
+use crate::render::draw::{Draw, DrawSize, IndexBuffer};
+use crate::shader::Launch;
+use crate::stream::{Dialect, Ppp, Stream};
+
+const DIALECT: Dialect = Dialect {
+    complete_header: std::convert::identity,
+    fragment_shader_words: 4,
+    varying_unknown_words: 2,
+};
+const STATE_ALIGNMENT_BYTES: u64 = 8;
+
+pub fn run(job: &Job, start: GpuVa, pass: &mut Pass) -> Result<(), Fault> {
+    let mut stream = Stream::new(job, Unit::VertexStream, start);
+    let mut state = State {
+        restart_index: u32::MAX,
+        ..State::default()
+    };
+    loop {
+        let header = stream.begin_block()?;
+        match BlockHeader::from_bits(header).block_type() {
+            BlockType::PppUpdate => state.update_ppp(job, &mut stream, header.into())?,
+            BlockType::StateUpdate => state.update(&mut stream, header.into())?,
+            BlockType::IndexList => state.draw(job, &mut stream, header.into(), pass)?,
+            BlockType::Link => follow_link(&mut stream, header)?,
+            BlockType::Barrier if Barrier::from_bits(header).returns() => {
+                stream.return_from_link()?
+            }
+            BlockType::Barrier => {}
+            BlockType::Terminate => return Ok(()),
+            BlockType::Tessellate => {
+                return Err(stream.fault("uses the tessellator, which the model lacks"));
+            }
+            BlockType::Reserved(code) => {
+                return Err(stream.fault(format!("has a block of the unknown type {code}")));
+            }
+        }
+    }
+}
+
+/// A stage's pipeline, and its launch once a draw has needed it.
+#[derive(Default)]
+struct BoundShader {
+    pipeline: Pipeline,
+    is_set: bool,
+    launch: Option<Arc<Launch>>,
+}
+
+impl BoundShader {
+    fn set(&mut self, counts: Option<u32>, pointer: Option<u32>) {
+        if let Some(counts) = counts {
+            (self.pipeline.counts, self.launch) =
+                (ShaderCounts::from_bits(counts).registers(), None);
+        }
+        if let Some(pointer) = pointer {
+            (self.pipeline.pointer, self.is_set, self.launch) = (pointer.into(), true, None);
+        }
+    }
+
+    fn launch(&mut self, job: &Job, stage: Stage) -> Result<Option<Arc<Launch>>, Fault> {
+        if self.is_set && self.launch.is_none() {
+            self.launch = Some(Arc::new(self.pipeline.launch(
+                job,
+                Unit::Shader(stage),
+                stage,
+            )?));
+        }
+        Ok(self.launch.clone())
+    }
+}
+
+#[derive(Default)]
+struct State {
+    ppp: Ppp,
+    vertex: BoundShader,
+    fragment: BoundShader,
+    restart_index: u32,
+    outputs: VertexOutputs,
+    assembly: Assembly,
+}
+
+impl State {
+    fn update_ppp(
+        &mut self,
+        job: &Job,
+        stream: &mut Stream,
+        header: PppUpdate,
+    ) -> Result<(), Fault> {
+        let at = GpuVa(join_address(header.address_high(), stream.read()?));
+        if let Some([counts, pointer, bindings_offset, ..]) =
+            self.ppp.update(stream, &DIALECT, at, header.size_words())?
+        {
+            self.fragment.set(Some(counts), Some(pointer));
+            let bindings = job.usc_base + u64::from(bindings_offset);
+            self.ppp.bind_coefficients(
+                bindings,
+                ShaderCounts::from_bits(counts).coefficient_bindings(),
+            );
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, stream: &mut Stream, header: StateUpdate) -> Result<(), Fault> {
+        self.restart_index = stream
+            .read_if(header.restart_index())?
+            .unwrap_or(self.restart_index);
+        self.vertex.set(
+            stream.read_if(header.shader_counts())?,
+            stream.read_if(header.pipeline())?,
+        );
+        self.outputs = stream
+            .read_if(header.outputs())?
+            .map_or(self.outputs, VertexOutputs::from_bits);
+        stream.read_if::<u32>(header.tessellation())?;
+        self.assembly = stream
+            .read_if(header.assembly())?
+            .map_or(self.assembly, Assembly::from_bits);
+        if stream
+            .read_if::<u32>(header.tessellation_scale())?
+            .is_none()
+        {
+            stream.pad_block(STATE_ALIGNMENT_BYTES);
+        }
+        Ok(())
+    }
+
+    fn draw(
+        &mut self,
+        job: &Job,
+        stream: &mut Stream,
+        header: IndexList,
+        pass: &mut Pass,
+    ) -> Result<(), Fault> {
+        let (size, indices) = self.read_draw(stream, header)?;
+        let state = self.ppp.draw_state(stream, pass.frame())?;
+        let vertex = self
+            .vertex
+            .launch(job, Stage::Vertex)?
+            .ok_or_else(|| stream.fault("draws with no vertex shader"))?;
+        pass.draw(Draw {
+            at: stream.block(),
+            topology: header.primitive(),
+            size,
+            indices,
+            flat_vertex: self.assembly.flat_vertex(),
+            vertex,
+            output_words: self.outputs.count().into(),
+            fragment: if state.may_shade() {
+                self.fragment.launch(job, Stage::Fragment)?
+            } else {
+                None
+            },
+            state,
+        })
+    }
+
+    fn read_draw(
+        &self,
+        stream: &mut Stream,
+        header: IndexList,
+    ) -> Result<(DrawSize, Option<IndexBuffer>), Fault> {
+        if header.has_unknown_pair() || header.has_unknown_word() {
+            return Err(stream.fault("draws with words that no source explains"));
+        }
+        let index_buffer_low = stream.read_if(header.has_index_buffer())?;
+        let direct = DrawSize::Direct {
+            count: stream.read_if(header.has_index_count())?.unwrap_or(0),
+            instances: stream.read_if(header.has_instance_count())?.unwrap_or(1),
+            start: stream.read_if(header.has_start())?.unwrap_or(0),
+        };
+        let size = if header.has_indirect_buffer() {
+            DrawSize::Indirect(read_address(stream)?)
+        } else {
+            direct
+        };
+        let size_words = stream
+            .read_if(header.has_index_buffer_size())?
+            .unwrap_or(u32::MAX);
+        let Some(low) = index_buffer_low else {
+            return Ok((size, None));
+        };
+        let indices = IndexBuffer {
+            address: GpuVa(join_address(header.index_buffer_high(), low)),
+            size_bytes: u64::from(size_words) * 4,
+            index_bytes: match header.index_size() {
+                IndexSize::U8 => 1,
+                IndexSize::U16 => 2,
+                IndexSize::U32 => 4,
+                IndexSize::Reserved(code) => {
+                    return Err(stream.fault(format!("draws with the unknown index size {code}")));
+                }
+            },
+            restart: header.restart().then_some(self.restart_index),
+        };
+        Ok((size, Some(indices)))
+    }
+}

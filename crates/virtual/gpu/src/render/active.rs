@@ -1,0 +1,106 @@
+//! A draw that has been checked, for as long as any of its primitives is in flight.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use russet_streams::ppp::PassType;
+
+use super::draw::{Draw, DrawSize};
+use super::geometry::{Pattern, VertexSource};
+use super::state::DrawState;
+use crate::fault::{Blame, Fault, Unit};
+use crate::job::Job;
+use crate::shader::Launch;
+
+/// When a draw's fragments are tested and shaded.
+#[derive(Clone)]
+pub enum Shading {
+    /// Tested, and never shaded.
+    None,
+    /// Tested at once; shaded later, where nothing has hidden them.
+    Deferred(Arc<Launch>),
+    /// Tested, then shaded in order.
+    InOrder(Arc<Launch>),
+    /// Shaded in order, and tested when the shader says.
+    TestsLate(Arc<Launch>),
+}
+
+pub struct ActiveDraw {
+    pub at: russet_memory::GpuVa,
+    pub pattern: Pattern,
+    pub source: VertexSource,
+    pub count: u32,
+    pub instances: u32,
+    pub flat_vertex: u8,
+    pub vertex: Arc<Launch>,
+    pub shading: Shading,
+    pub state: Arc<DrawState>,
+    /// Samples that passed the tests and are not yet in the occlusion query.
+    pub visible_samples: AtomicU64,
+}
+
+impl ActiveDraw {
+    pub fn new(job: &Job, draw: Draw) -> Result<Self, Fault> {
+        let Draw {
+            at, state, indices, ..
+        } = draw;
+        let refuse = |words: String| Fault::rule(Unit::VertexStream, at, words);
+        let pattern = Pattern::new(draw.topology, draw.flat_vertex);
+        let pattern = pattern.ok_or_else(|| {
+            refuse(format!(
+                "draws the unknown primitive {}",
+                draw.topology.into_bits()
+            ))
+        })?;
+        if !state.discards_primitives && state.layout.words() > draw.output_words {
+            return Err(refuse(format!(
+                "rasterises vertices of {} words from a shader that outputs {}",
+                state.layout.words(),
+                draw.output_words
+            )));
+        }
+        let [count, instances, first_index, start] = match (draw.size, indices) {
+            (
+                DrawSize::Direct {
+                    count,
+                    instances,
+                    start,
+                },
+                _,
+            ) => [count, instances, 0, start],
+            (DrawSize::Indirect(address), Some(_)) => {
+                job.memory.read(address).blame(Unit::VertexStream, at)?
+            }
+            (DrawSize::Indirect(address), None) => {
+                let [count, instances, start]: [u32; 3] =
+                    job.memory.read(address).blame(Unit::VertexStream, at)?;
+                [count, instances, 0, start]
+            }
+        };
+        let shading = match draw.fragment {
+            Some(launch) if state.is_punch_through() && launch.shader.traits().decides_coverage => {
+                Shading::TestsLate(launch)
+            }
+            _ if !state.writes_tags || state.discards_primitives => Shading::None,
+            Some(launch) if state.pass_type == PassType::Opaque => Shading::Deferred(launch),
+            Some(launch) => Shading::InOrder(launch),
+            None => return Err(refuse("draws before it names a fragment shader".into())),
+        };
+        Ok(Self {
+            at,
+            pattern,
+            source: VertexSource {
+                indices,
+                first_index,
+                start,
+            },
+            count,
+            instances,
+            flat_vertex: draw.flat_vertex,
+            vertex: draw.vertex,
+            shading,
+            state,
+            visible_samples: AtomicU64::new(0),
+        })
+    }
+}

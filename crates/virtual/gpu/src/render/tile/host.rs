@@ -1,0 +1,250 @@
+//! Serves a running group of fragments: its coverage, its tests and its pixels of tile memory.
+
+use russet_lanes::{
+    BlockStore, Cause, Host, ImageStore, LANES, LaneMask, Lanes, Operand, TextureRead, TileAccess,
+    Trap,
+};
+use russet_texture::TilePlace;
+
+use super::depth::{DepthTile, Overrides, Tests};
+use super::quads::{QUAD_LANES, Quads, lanes_of_quad};
+use super::shading::RECENT_PRIMITIVES;
+use crate::render::Frame;
+use crate::render::space::{BLOCK_PIXELS, MAX_SAMPLES, TILE_PX};
+use crate::shader::{TextureHost, TileMemory};
+
+const TILE_SIZE_PX: [u16; 2] = [TILE_PX as u16; 2];
+
+/// For each sample, a set of lanes.
+type SampleLanes = [LaneMask; MAX_SAMPLES];
+
+pub struct FragmentHost<'a, 'space> {
+    pub textures: TextureHost<'a, 'space>,
+    pub frame: &'a Frame,
+    pub place: TilePlace,
+    pub memory: &'a mut TileMemory,
+    pub depth: &'a mut DepthTile,
+    pub stores_blocks: bool,
+    pub quads: &'a Quads,
+    pub late_tests: &'a [Option<Tests<'a>>; RECENT_PRIMITIVES],
+    /// Covered, and neither killed nor failed.
+    pub live: SampleLanes,
+    /// Still waiting for the shader to trigger the tests.
+    pub untested: SampleLanes,
+    pub visible_samples: u64,
+}
+
+/// The lanes whose mask of samples holds this one.
+#[inline(always)]
+fn lanes_with(samples: Operand, sample: usize) -> LaneMask {
+    match samples {
+        Operand::Scalar(word) => (word >> sample & 1).wrapping_neg(),
+        Operand::Lanes(lanes) => {
+            (0..LANES).fold(0, |mask, lane| mask | (lanes.0[lane] >> sample & 1) << lane)
+        }
+    }
+}
+
+impl FragmentHost<'_, '_> {
+    /// Runs the tests on those of `samples` that are live and have not had them.
+    fn test(&mut self, samples: SampleLanes, depth: Option<Operand>, stencil: Option<Operand>) {
+        let due: SampleLanes = std::array::from_fn(|sample| {
+            samples[sample] & self.live[sample] & self.untested[sample]
+        });
+        let mut passed = SampleLanes::default();
+        for quad in 0..self.quads.count {
+            let (block, shift) = (
+                usize::from(self.quads.positions[quad] / 4),
+                4 * usize::from(self.quads.positions[quad] % 4),
+            );
+            let place = |sample: usize| BLOCK_PIXELS * sample + shift;
+            let mut coverage = (0..MAX_SAMPLES)
+                .map(|sample| (lanes_of_quad(due[sample], quad) as u64) << place(sample))
+                .sum();
+            let Some(tests) = &self.late_tests[usize::from(self.quads.primitives[quad])] else {
+                continue;
+            };
+            if coverage != 0 && tests.face.uses_depth_or_stencil() {
+                let words = |operand: Operand| -> [u32; 4] {
+                    std::array::from_fn(|lane| operand.lane(4 * quad + lane))
+                };
+                let overrides = Overrides {
+                    depth: depth.map(|depth| words(depth).map(f32::from_bits)),
+                    stencil: stencil.map(|stencil| words(stencil).map(|word| word as u8)),
+                };
+                coverage = self.depth.test_quad(
+                    self.textures.run.job.gpu.simd_level,
+                    tests,
+                    block,
+                    coverage,
+                    overrides,
+                );
+            }
+            for (sample, lanes) in passed.iter_mut().enumerate() {
+                *lanes |= ((coverage >> place(sample)) as LaneMask & 0xf) << (4 * quad);
+            }
+        }
+        for sample in 0..MAX_SAMPLES {
+            self.untested[sample] &= !due[sample];
+            self.live[sample] &= !due[sample] | passed[sample];
+            self.visible_samples += u64::from(passed[sample].count_ones());
+        }
+    }
+
+    #[inline(always)]
+    fn sample_lanes(&self, mask: LaneMask, samples: Operand) -> SampleLanes {
+        std::array::from_fn(|sample| {
+            if sample < self.frame.pattern.count {
+                mask & lanes_with(samples, sample)
+            } else {
+                0
+            }
+        })
+    }
+}
+
+impl Host for FragmentHost<'_, '_> {
+    fn warn(&mut self, warning: Trap) {
+        self.textures.warn(warning);
+    }
+
+    fn storing_lanes(&self) -> LaneMask {
+        self.live.iter().fold(0, |any, lanes| any | lanes)
+    }
+
+    fn texture(
+        &mut self,
+        mask: LaneMask,
+        read: &TextureRead<Operand>,
+        texels: &mut [Lanes; 4],
+    ) -> Result<(), Cause> {
+        self.textures.texture(mask, read, texels)
+    }
+
+    fn image_store(&mut self, mask: LaneMask, store: &ImageStore<Operand>) -> Result<(), Cause> {
+        self.textures.image_store(mask, store)
+    }
+
+    fn block_store(&mut self, mask: LaneMask, store: &BlockStore<Operand>) -> Result<(), Cause> {
+        if !self.stores_blocks {
+            return Ok(());
+        }
+        self.textures
+            .store_block(mask, store, self.memory, self.place)
+    }
+
+    fn tile_load(
+        &mut self,
+        mask: LaneMask,
+        access: &TileAccess<Operand>,
+        word: &mut Lanes,
+    ) -> Result<(), Cause> {
+        if let Some(pixel) = access.pixel {
+            return self.memory.gather(
+                mask,
+                access,
+                |lane| TileMemory::named_pixel(pixel, lane, TILE_SIZE_PX),
+                word,
+            );
+        }
+        let positions = &self.quads.positions;
+        let sample = match self.frame.pattern.count {
+            1 => Some(0),
+            count => access
+                .samples
+                .common(mask)
+                .map(|samples| samples.trailing_zeros() as usize % count),
+        };
+        let Some(sample) = sample else {
+            return self.memory.gather(
+                mask,
+                access,
+                |lane| 4 * usize::from(positions[lane / 4]) + lane % 4,
+                word,
+            );
+        };
+        let quads = TileMemory::quads(&mut self.memory.word_mut(access.word)?[sample]);
+        for (lanes, &position) in word.0.as_chunks_mut().0.iter_mut().zip(positions) {
+            *lanes = quads[usize::from(position)];
+        }
+        Ok(())
+    }
+
+    fn tile_store(
+        &mut self,
+        mask: LaneMask,
+        access: &TileAccess<Operand>,
+        data: Operand,
+        bits: u32,
+    ) -> Result<(), Cause> {
+        if let Some(pixel) = access.pixel {
+            let mask = mask & self.storing_lanes();
+            return self.memory.scatter(
+                mask,
+                access,
+                |lane| TileMemory::named_pixel(pixel, lane, TILE_SIZE_PX),
+                data,
+                bits,
+            );
+        }
+        let splat;
+        let data = match data {
+            Operand::Lanes(lanes) => lanes,
+            Operand::Scalar(word) => {
+                splat = Lanes::splat(word);
+                &splat
+            }
+        };
+        let quad_data = || data.0.as_chunks::<4>().0.iter().zip(&self.quads.positions);
+        for (sample, (plane, live)) in self
+            .memory
+            .word_mut(access.word)?
+            .iter_mut()
+            .zip(self.live)
+            .enumerate()
+        {
+            let (quads, lanes) = (
+                TileMemory::quads(plane),
+                mask & live & lanes_with(access.samples, sample),
+            );
+            if lanes & bits == u32::MAX {
+                quad_data().for_each(|(data, &position)| quads[usize::from(position)] = *data);
+            } else if lanes != 0 {
+                for (quad, (data, &position)) in quad_data().enumerate() {
+                    let (words, written) = (
+                        &mut quads[usize::from(position)],
+                        &QUAD_LANES[lanes_of_quad(lanes, quad)],
+                    );
+                    let merged = |lane: usize| {
+                        words[lane] ^ (words[lane] ^ data[lane]) & written[lane] & bits
+                    };
+                    *words = [merged(0), merged(1), merged(2), merged(3)];
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn coverage(&mut self, mask: LaneMask, target: Operand, live: Operand) -> Result<(), Cause> {
+        let (target, kept) = (
+            self.sample_lanes(mask, target),
+            self.sample_lanes(mask, live),
+        );
+        (0..MAX_SAMPLES).for_each(|sample| self.live[sample] &= !target[sample] | kept[sample]);
+        if self.untested != SampleLanes::default() {
+            self.test(target, None, None);
+        }
+        Ok(())
+    }
+
+    fn depth_stencil(
+        &mut self,
+        mask: LaneMask,
+        samples: Operand,
+        depth: Option<Operand>,
+        stencil: Option<Operand>,
+    ) -> Result<(), Cause> {
+        self.test(self.sample_lanes(mask, samples), depth, stencil);
+        Ok(())
+    }
+}

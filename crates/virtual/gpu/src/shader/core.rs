@@ -1,0 +1,157 @@
+//! A shader core: the state with which one thread runs SIMD groups.
+
+use russet_engine::{Context, Group, Outcome};
+use russet_lanes::{Host, LaneMask, Lanes, Stage, SystemValue};
+use russet_layout::Generation;
+use russet_texture::TextureUnit;
+
+use super::{DescriptorTables, Launch, TextureHost};
+use crate::fault::{Fault, Unit};
+use crate::job::Job;
+use crate::pool::{Lent, lock};
+
+/// The command's time limit is checked this often.
+const INSTRUCTIONS_PER_CHECK: u64 = 1 << 20;
+
+/// Lives for one dispatch, wave or render: its texture unit must not outlive writes to metadata.
+pub struct Core<'a> {
+    job: &'a Job<'a>,
+    pub group: Lent<'a, Group>,
+    pub textures: TextureUnit<'a>,
+    pub instructions: InstructionCount,
+}
+
+pub struct InstructionCount {
+    total: u64,
+    next_check: u64,
+}
+
+impl<'a> Core<'a> {
+    pub fn new(job: &'a Job<'a>) -> Self {
+        let generation = if job.gpu.config.chip.is_apple9() {
+            Generation::Apple9
+        } else {
+            Generation::G13
+        };
+        Self {
+            job,
+            group: job.gpu.groups.lend(),
+            textures: TextureUnit::new(job.memory, generation, job.texture_options()),
+            instructions: InstructionCount {
+                total: 0,
+                next_check: INSTRUCTIONS_PER_CHECK,
+            },
+        }
+    }
+
+    /// Runs the launch's shader on one lane, and gives the descriptors that it leaves bound.
+    pub fn run_preamble(&mut self, launch: &Launch) -> Result<DescriptorTables, Fault> {
+        let run = Run {
+            job: self.job,
+            unit: Unit::Shader(Stage::Preamble),
+            launch,
+        };
+        let mut descriptors = launch.tables.clone();
+        run.start(&mut self.group, 1, |_, lanes| *lanes = Lanes::ZERO);
+        let mut host = TextureHost::new(run, &mut self.textures);
+        host.rebound = Some(&mut descriptors);
+        run.finish(
+            &mut self.group,
+            &mut run.context(),
+            &mut host,
+            &mut self.instructions,
+        )?;
+        Ok(descriptors)
+    }
+
+    /// Runs a group that has neither tile nor threadgroup memory.
+    #[inline]
+    pub fn run_group(
+        &mut self,
+        run: Run,
+        threads: LaneMask,
+        input: impl FnMut(SystemValue, &mut Lanes),
+    ) -> Result<(), Fault> {
+        run.start(&mut self.group, threads, input);
+        let mut host = TextureHost::new(run, &mut self.textures);
+        run.finish(
+            &mut self.group,
+            &mut run.context(),
+            &mut host,
+            &mut self.instructions,
+        )
+    }
+}
+
+impl Drop for Core<'_> {
+    fn drop(&mut self) {
+        lock(&self.job.gpu.report).statistics.instructions += self.instructions.total;
+    }
+}
+
+/// A launch in the role in which it runs.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub job: &'a Job<'a>,
+    pub unit: Unit,
+    pub launch: &'a Launch,
+}
+
+impl<'a> Run<'a> {
+    #[inline(always)]
+    pub fn context(&self) -> Context<'a> {
+        let config = &self.job.gpu.config;
+        let mut context = Context::new(self.job.memory, &self.launch.uniforms);
+        context.lenient = config.lenient;
+        context.time_limit = context.time_limit.min(config.time_limit);
+        context
+    }
+
+    /// Readies a group, asking `input` for each system value that the program reads.
+    #[inline(always)]
+    pub fn start(
+        &self,
+        group: &mut Group,
+        threads: LaneMask,
+        mut input: impl FnMut(SystemValue, &mut Lanes),
+    ) {
+        let shader = &self.launch.shader;
+        group.start(shader.executable(), threads, self.launch.private_bytes);
+        for &(value, slot) in shader.program().inputs() {
+            input(value, group.input_mut(slot));
+        }
+    }
+
+    /// Runs up to the next barrier or the end.
+    #[inline(always)]
+    pub fn resume(
+        &self,
+        group: &mut Group,
+        context: &mut Context,
+        host: &mut dyn Host,
+        count: &mut InstructionCount,
+    ) -> Result<Outcome, Fault> {
+        let shader = &self.launch.shader;
+        let outcome = shader.executable().run(group, context, host);
+        count.total += group.take_instructions();
+        let outcome = outcome.map_err(|trap| self.job.describe(self.unit, shader.locate(trap)))?;
+        if count.total >= count.next_check {
+            count.next_check = count.total + INSTRUCTIONS_PER_CHECK;
+            self.job.check_time(self.unit, shader.entry())?;
+        }
+        Ok(outcome)
+    }
+
+    /// Runs a group that has no others to wait for.
+    #[inline(always)]
+    pub fn finish(
+        &self,
+        group: &mut Group,
+        context: &mut Context,
+        host: &mut dyn Host,
+        count: &mut InstructionCount,
+    ) -> Result<(), Fault> {
+        while self.resume(group, context, host, count)? == Outcome::AtBarrier {}
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Tile memory: raw words for each sample of each pixel, as planes in Morton order.
+
+use russet_lanes::{Cause, LaneMask, Lanes, Operand, TileAccess, active_lanes};
+
+use crate::render::space::{TILE_PIXELS, TILE_PX, TILE_QUADS, morton};
+
+#[derive(Default)]
+pub struct TileMemory {
+    /// The plane of a word's sample is number `word * samples + sample`.
+    planes: Vec<[u32; TILE_PIXELS]>,
+    samples: usize,
+}
+
+impl TileMemory {
+    /// Sets the shape. The contents are stale until [`Self::fill`].
+    pub fn shape(&mut self, samples: usize, sample_bytes: usize) {
+        self.samples = samples;
+        self.planes
+            .resize(samples * sample_bytes.div_ceil(4), [0; TILE_PIXELS]);
+    }
+
+    pub fn samples(&self) -> usize {
+        self.samples
+    }
+
+    pub fn planes(&self) -> &[[u32; TILE_PIXELS]] {
+        &self.planes
+    }
+
+    /// Gives each plane its word of `words`, or zero.
+    pub fn fill(&mut self, words: &[u32]) {
+        for (index, plane) in self.planes.iter_mut().enumerate() {
+            plane.fill(words.get(index).copied().unwrap_or(0));
+        }
+    }
+
+    /// The planes of one word's samples.
+    #[inline(always)]
+    pub fn word_mut(&mut self, word: u8) -> Result<&mut [[u32; TILE_PIXELS]], Cause> {
+        let (first, count) = (usize::from(word) * self.samples, self.planes.len());
+        let missing = || {
+            Cause::rule(format!(
+                "uses word {word} of tile memory, where a sample has {}",
+                count / self.samples.max(1)
+            ))
+        };
+        self.planes
+            .get_mut(first..first + self.samples)
+            .filter(|planes| !planes.is_empty())
+            .ok_or_else(missing)
+    }
+
+    /// Loads for lanes that each have their own pixel and sample.
+    pub fn gather(
+        &mut self,
+        mask: LaneMask,
+        access: &TileAccess<Operand>,
+        pixel: impl Fn(usize) -> usize,
+        into: &mut Lanes,
+    ) -> Result<(), Cause> {
+        let planes = self.word_mut(access.word)?;
+        *into = Lanes::ZERO;
+        for lane in active_lanes(mask) {
+            let sample = access.samples.lane(lane).trailing_zeros() as usize;
+            into.0[lane] = planes.get(sample).unwrap_or(&planes[0])[pixel(lane)];
+        }
+        Ok(())
+    }
+
+    /// Stores for lanes that each have their own pixel.
+    pub fn scatter(
+        &mut self,
+        mask: LaneMask,
+        access: &TileAccess<Operand>,
+        pixel: impl Fn(usize) -> usize,
+        data: Operand,
+        bits: u32,
+    ) -> Result<(), Cause> {
+        for (sample, plane) in self.word_mut(access.word)?.iter_mut().enumerate() {
+            for lane in
+                active_lanes(mask).filter(|&lane| access.samples.lane(lane) >> sample & 1 != 0)
+            {
+                let word = &mut plane[pixel(lane)];
+                *word = *word & !bits | data.lane(lane) & bits;
+            }
+        }
+        Ok(())
+    }
+
+    /// The pixel that a lane names, which wraps within a tile of this size.
+    pub fn named_pixel([x, y]: [Operand; 2], lane: usize, size_px: [u16; 2]) -> usize {
+        let wrap = |at: u32, size: u16| at % u32::from(size).clamp(1, TILE_PX);
+        morton(
+            wrap(x.lane(lane), size_px[0]),
+            wrap(y.lane(lane), size_px[1]),
+        )
+    }
+
+    #[inline(always)]
+    pub fn quads(plane: &mut [u32; TILE_PIXELS]) -> &mut [[u32; 4]; TILE_QUADS] {
+        zerocopy::transmute_mut!(plane)
+    }
+}
