@@ -15,6 +15,7 @@ mod wide;
 use russet_lanes::{
     Cause, Coordinates, LaneMask, Lanes, Operand, TextureAction, TextureRead, active_lanes,
 };
+use russet_layout::format::numbers::float_to_half;
 use russet_layout::{Filter, MipFilter, SamplerDescriptor};
 
 use crate::blocks::BlockCache;
@@ -102,11 +103,26 @@ impl<'a> Request<'a> {
             let mut reader = general::Reader::new(self, blocks);
             for lane in active_lanes(mask) {
                 for (component, word) in texels.iter_mut().zip(reader.read(lane)?) {
-                    component.0[lane] = word;
+                    component.0[lane] = self.narrowed(word);
                 }
             }
         }
         Ok(())
+    }
+
+    /// Whether the results are integers.
+    #[inline]
+    fn gives_integers(&self) -> bool {
+        self.texture.format.number.is_integer() && self.read.action != TextureAction::QueryLod
+    }
+
+    /// A result in the width that the instruction asks for.
+    fn narrowed(&self, word: u32) -> u32 {
+        match self.read.narrow {
+            false => word,
+            true if self.gives_integers() => word & u32::from(u16::MAX),
+            true => float_to_half(f32::from_bits(word)),
+        }
     }
 
     /// Whether the level of detail changes the result.

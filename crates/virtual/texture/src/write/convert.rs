@@ -51,9 +51,10 @@ impl Conversion {
         use Channels::*;
         let (channels, number) = match format {
             TileFormat::Bits8 => (R8G8B8A8, None),
-            TileFormat::Bits16 => (R16G16B16A16, None),
+            // The instruction has one code for 16-bit integers and halves.
+            TileFormat::Bits16 if image.number.is_integer() => (R16G16B16A16, None),
             TileFormat::Bits32 => (R32G32B32A32, None),
-            TileFormat::Float16 => (R16G16B16A16, Some(NumberType::Float)),
+            TileFormat::Bits16 | TileFormat::Float16 => (R16G16B16A16, Some(NumberType::Float)),
             TileFormat::Unorm8 | TileFormat::Srgba8 => (R8G8B8A8, Some(NumberType::Unorm)),
             TileFormat::Snorm8 => (R8G8B8A8, Some(NumberType::Snorm)),
             TileFormat::Unorm16 => (R16G16B16A16, Some(NumberType::Unorm)),

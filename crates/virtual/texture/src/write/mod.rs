@@ -5,7 +5,8 @@ mod depth_stencil;
 mod tile;
 
 use russet_lanes::{Cause, Coordinates, ImageStore, LaneMask, Operand, TileFormat, active_lanes};
-use russet_layout::{DescriptorError, PbeDescriptor, PixelFormat, Swizzle};
+use russet_layout::format::numbers::half_to_float;
+use russet_layout::{DescriptorError, NumberType, PbeDescriptor, PixelFormat, Swizzle};
 use russet_memory::AddressSpace;
 
 use crate::Options;
@@ -74,12 +75,25 @@ impl<'space> Target<'space> {
             if image.is_compressed() {
                 image.prepare_write(at, [1, 1])?;
             }
-            let values = self
-                .swizzle
-                .apply(store.data.map(|data| data.lane(lane)), 0, 0);
+            let data = store.data.map(|data| data.lane(lane));
+            let data = if store.narrow {
+                data.map(|half| self.widen(half))
+            } else {
+                data
+            };
+            let values = self.swizzle.apply(data, 0, 0);
             image.set_element(at, self.format.encode(values))?;
         }
         Ok(())
+    }
+
+    /// Widens 16 bits of shader data.
+    fn widen(&self, half: u32) -> u32 {
+        match self.format.number {
+            NumberType::Uint => (half as u16).into(),
+            NumberType::Sint => i32::from(half as i16) as u32,
+            _ => half_to_float(half).to_bits(),
+        }
     }
 
     pub fn store_block(

@@ -224,7 +224,7 @@ fn finish(filter: &Filter, texel: &Texel, texels: &mut [Lanes; 4]) {
 /// From a channel in filter units to the shader's component.
 #[inline(always)]
 fn output(request: &Request, component: Component, value: Floats) -> Ints {
-    match component {
+    let word = match component {
         Component::Zero => Ints::splat(0),
         Component::One => Ints::splat(request.texture.format.number.one() as i32),
         channel => match request.texture.divisors[channel as usize % 4] {
@@ -233,5 +233,10 @@ fn output(request: &Request, component: Component, value: Floats) -> Ints {
             }
             _ => value.as_ints(),
         },
+    };
+    match request.read.narrow {
+        false => word,
+        true if request.gives_integers() => word & Ints::splat(u16::MAX.into()),
+        true => word.as_floats().to_halves(),
     }
 }

@@ -191,6 +191,13 @@ impl Floats {
         Ints(avx!(_mm256_castps_si256(self.0)))
     }
 
+    #[inline(always)]
+    pub fn to_halves(self) -> Ints {
+        Ints(avx!(_mm256_cvtepu16_epi32(_mm256_cvtps_ph::<
+            _MM_FROUND_TO_NEAREST_INT,
+        >(self.0))))
+    }
+
     /// Truncates.
     #[inline(always)]
     pub fn to_ints(self) -> Ints {

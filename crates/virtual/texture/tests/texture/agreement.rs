@@ -1,0 +1,228 @@
+//! The vector path gives the bits of the general path, and no descriptor makes either misbehave.
+
+use proptest::prelude::*;
+use russet_lanes::*;
+use russet_layout::*;
+use russet_texture::Options;
+
+use crate::bench::*;
+
+fn any_image(noise: &mut Noise) -> Bench {
+    let plain: Vec<_> = VulkanFormat::ALL
+        .iter()
+        .filter(|format| !format.pixel.channels.is_block())
+        .collect();
+    let format = if noise.one_in(8) {
+        &VulkanFormat::ALL[noise.below(VulkanFormat::ALL.len() as u32) as usize]
+    } else {
+        noise.pick(&plain)
+    };
+    let channels = format.pixel.channels;
+    let dimension = if noise.one_in(2) || channels.is_block() {
+        Dimension::D2
+    } else {
+        noise.pick(Dimension::ALL)
+    };
+    let limit = noise.pick(&[3, 20, 150]);
+    let mut shape = ImageShape::new_2d(channels, 1 + noise.below(limit), 1 + noise.below(limit));
+    shape.height_px = if dimension.is_cube() {
+        shape.width_px
+    } else {
+        shape.height_px
+    };
+    shape.is_3d = dimension == Dimension::D3;
+    shape.layers = dimension.faces()
+        * if dimension.is_array() || shape.is_3d {
+            1 + noise.below(3)
+        } else {
+            1
+        };
+    match dimension.is_multisampled() {
+        true => shape.samples = noise.pick(&[2, 4]),
+        false if noise.one_in(6) => shape.tiling = Tiling::linear_for(channels, shape.width_px),
+        false => {
+            (shape.mipmapped, shape.tiling) = (
+                !noise.one_in(3),
+                noise.pick(&[Tiling::Tiled, Tiling::Twiddled]),
+            )
+        }
+    }
+    let mut bench = Bench::new(format, dimension, shape);
+    let words: Vec<u32> = (0..bench.layout.size_bytes() / 4)
+        .map(|_| noise.word())
+        .collect();
+    bench.space.write(IMAGE, &words[..]).unwrap();
+    if noise.one_in(3) {
+        bench.texture.swizzle = Swizzle([(); 4].map(|_| noise.pick(Component::ALL)));
+        bench.texture.first_level = noise.below(3);
+    }
+    bench
+}
+
+fn any_sampler(noise: &mut Noise) -> SamplerDescriptor {
+    SamplerDescriptor {
+        min_lod_64ths: noise.pick(&[0, 0, 0, 90]),
+        max_lod_64ths: noise.pick(&[896, 896, 150]),
+        anisotropy_log2: noise.pick(&[0, 0, 0, 0, 1, 4]),
+        magnify: noise.pick(Filter::ALL),
+        minify: noise.pick(Filter::ALL),
+        mip: noise.pick(MipFilter::ALL),
+        wrap: [(); 3].map(|_| noise.pick(Wrap::ALL)),
+        unnormalized: noise.one_in(12),
+        compare: noise.pick(CompareFunction::ALL),
+        border: noise.pick(Border::ALL),
+        seamful_cubes: noise.one_in(4),
+    }
+}
+
+/// Quads of nearby floats, with some wild lanes.
+fn floats(noise: &mut Noise, low: f32, high: f32) -> Lanes {
+    let (spread, mut centre) = (noise.pick(&[0.002, 0.05, 0.5]), 0.0);
+    Lanes::from_fn(|lane| {
+        centre = if lane % 4 == 0 {
+            noise.float(low, high)
+        } else {
+            centre
+        };
+        match noise.below(60) {
+            0 => noise.word(),
+            1 => noise
+                .pick(&[0.0, 1.0, -1.0, f32::NAN, f32::INFINITY])
+                .to_bits(),
+            _ => (centre + noise.float(-spread, spread)).to_bits(),
+        }
+    })
+}
+
+fn integers(noise: &mut Noise, limit: u32) -> Lanes {
+    Lanes::from_fn(|_| {
+        if noise.one_in(40) {
+            noise.word()
+        } else {
+            noise.below(limit + 2).wrapping_sub(1)
+        }
+    })
+}
+
+/// Makes a random read that suits `dimension`, and passes it to `check`.
+fn with_any_read(
+    noise: &mut Noise,
+    dimension: Dimension,
+    check: impl FnOnce(LaneMask, &TextureRead<Operand>),
+) {
+    use TextureAction::*;
+    let gather = Gather(noise.below(4) as u8);
+    let action = noise.pick(&[
+        Sample, Sample, Sample, Sample, Fetch, Fetch, gather, QueryLod,
+    ]);
+    let kind = match dimension {
+        Dimension::D1 | Dimension::D1Array => Coordinates::D1,
+        Dimension::D3 => Coordinates::D3,
+        Dimension::Cube | Dimension::CubeArray => {
+            noise.pick(&[Coordinates::CubeDirection, Coordinates::CubeFace])
+        }
+        _ => Coordinates::D2,
+    };
+    let mut position = [(); 3].map(|_| {
+        if action == Fetch {
+            integers(noise, 20)
+        } else {
+            floats(noise, -1.5, 2.5)
+        }
+    });
+    if kind == Coordinates::CubeFace {
+        position[2] = integers(noise, 6);
+    }
+    let lod = if action == Fetch {
+        integers(noise, 4)
+    } else {
+        floats(noise, -1.0, 4.0)
+    };
+    let gradients = [(); 6].map(|_| floats(noise, -0.1, 0.1));
+    let (small, offsets, reference) = (
+        integers(noise, 3),
+        Lanes::from_fn(|_| noise.word()),
+        floats(noise, 0.0, 1.0),
+    );
+    let [dx, dy] =
+        [0, 3].map(|first| [0, 1, 2].map(|axis| Operand::Lanes(&gradients[first + axis])));
+    let (lod, small) = (Operand::Lanes(&lod), Operand::Lanes(&small));
+    let read = TextureRead {
+        action,
+        kind,
+        coordinates: position.each_ref().map(Operand::Lanes),
+        layer: dimension.is_array().then_some(small),
+        sample: dimension.is_multisampled().then_some(small),
+        lod: noise.pick(&[
+            Lod::Implicit,
+            Lod::Bias(lod),
+            Lod::Explicit(lod),
+            Lod::Gradient { dx, dy },
+        ]),
+        min_lod: noise.one_in(8).then_some(Operand::Lanes(&reference)),
+        reference: noise.one_in(6).then_some(Operand::Lanes(&reference)),
+        offsets: noise.one_in(4).then_some(Operand::Lanes(&offsets)),
+        components: noise.pick(&[0b1111, 0b1111, 0b0001, 0b1010]),
+        narrow: noise.one_in(6),
+        ..sample_at([0.0; 3])
+    };
+    check(
+        if noise.one_in(2) {
+            !0
+        } else {
+            noise.word() | 1
+        },
+        &read,
+    );
+}
+
+proptest! {
+    #![proptest_config(config(600))]
+
+    #[test]
+    fn both_paths_give_the_same_bits(seed: u64) {
+        let noise = &mut Noise(seed);
+        let bench = any_image(noise);
+        let mut units = [false, true].map(|portable| bench.unit(Options { portable, ..Options::default() }));
+        for _ in 0..30 {
+            let sampler = any_sampler(noise);
+            bench.bind(&sampler);
+            bench.space.write(SAMPLER + 8, &[(); 4].map(|_| noise.word())).unwrap();
+            with_any_read(noise, bench.texture.surface.dimension, |mask, read| {
+                let [wide, general] = units.each_mut().map(|unit| {
+                    let mut texels = [Lanes::ZERO; 4];
+                    unit.read(&Tables, mask, read, &mut texels).map(|()| texels).unwrap()
+                });
+                // Which of two NaNs an addition keeps is the compiler's choice.
+                let is_nan = |word: u32| !bench.texture.surface.format.number.is_integer()
+                    && if read.narrow { word & 0x7fff > 0x7c00 } else { f32::from_bits(word).is_nan() };
+                for (component, lane) in active_lanes(read.components.into()).flat_map(|c| active_lanes(mask).map(move |lane| (c, lane))) {
+                    let (wide, general) = (wide[component].0[lane], general[component].0[lane]);
+                    assert!(
+                        wide == general || is_nan(wide) && is_nan(general),
+                        "{wide:#x} != {general:#x}\n{:?}\n{sampler:?}\n{:x?}", bench.texture, read.map(&mut |operand| operand.lane(lane)),
+                    );
+                }
+            });
+        }
+    }
+
+    #[test]
+    fn damaged_descriptors_fault_or_work_on_both_paths(seed: u64) {
+        let noise = &mut Noise(seed);
+        let bench = any_image(noise);
+        for _ in 0..10 {
+            bench.bind(&any_sampler(noise));
+            let mut words = bench.space.read::<[u64; 3]>(DESCRIPTOR).unwrap();
+            (0..3).for_each(|_| words[noise.below(3) as usize] ^= 1 << noise.below(64));
+            bench.space.write(DESCRIPTOR, &words).unwrap();
+            let dimension = noise.pick(Dimension::ALL);
+            with_any_read(noise, dimension, |mask, read| {
+                let [wide, general] = [false, true].map(|portable| {
+                    bench.unit(Options { portable, ..Options::default() }).read(&Tables, mask, read, &mut [Lanes::ZERO; 4])
+                });
+                assert!(wide.is_ok() || general.is_err(), "{wide:?}");
+            });
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The texture unit, driven through descriptors in a GPU address space.
+
+mod agreement;
+mod bench;
+mod reads;
+mod writes;
