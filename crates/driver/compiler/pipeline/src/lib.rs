@@ -14,6 +14,7 @@ pub mod limits;
 mod linkage;
 mod lower;
 mod program;
+mod standalone;
 mod state;
 pub mod tile;
 mod vertex_format;
@@ -22,6 +23,7 @@ pub use compile::{compile_compute, compile_graphics};
 pub use error::Error;
 pub use linkage::Linkage;
 pub use program::{ComputeProgram, FetchedAttribute, FragmentTraits, GraphicsProgram, Interface};
+pub use standalone::compile_standalone;
 pub use state::{
     Blend, BlendEquation, ColorTarget, GraphicsState, InputRate, Multisample, Robustness,
     VertexAttribute,

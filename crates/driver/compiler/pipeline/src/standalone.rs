@@ -8,11 +8,17 @@ use std::sync::Arc;
 
 use ash::vk::{self, DescriptorType};
 use russet_codegen::Binary;
-use russet_ir::{Api, Builtin, Dimension, Interpolation, Op, Output, SamplePoint, Shader, Slot, Stage, TextureMode};
+use russet_ir::{
+    Api, Builtin, Dimension, Interpolation, Op, Output, SamplePoint, Shader, Slot, Stage,
+    TextureMode,
+};
 
 use crate::abi::{Binding, PipelineLayout, SetLayout};
 use crate::limits::MAX_DESCRIPTOR_SETS;
-use crate::{ColorTarget, Error, GraphicsState, InputRate, Robustness, VertexAttribute, compile_compute, compile_graphics};
+use crate::{
+    ColorTarget, Error, GraphicsState, InputRate, Robustness, VertexAttribute, compile_compute,
+    compile_graphics,
+};
 
 /// The length given to an array of descriptors whose index is not constant.
 const INDEXED_ARRAY_LENGTH: u32 = 16;
@@ -25,12 +31,20 @@ pub fn compile_standalone(shader: Shader) -> Result<Binary, Error> {
             let consumer = consumer_of(&shader);
             compile_graphics(shader, Some(consumer), &layout, &state)?.vertex
         }
-        Stage::Fragment => compile_graphics(producer_for(&shader), Some(shader), &layout, &state)?.fragment,
+        Stage::Fragment => {
+            compile_graphics(producer_for(&shader), Some(shader), &layout, &state)?.fragment
+        }
     })
 }
 
 fn intrinsics(shader: &Shader) -> impl Iterator<Item = Api> {
-    shader.iter().filter_map(|(_, inst)| if let Op::Api(api) = inst.op { Some(api) } else { None })
+    shader.iter().filter_map(|(_, inst)| {
+        if let Op::Api(api) = inst.op {
+            Some(api)
+        } else {
+            None
+        }
+    })
 }
 
 /// The descriptors that an intrinsic uses, in the order of the arguments that index them.
@@ -44,19 +58,36 @@ fn descriptors(api: Api) -> Vec<(russet_ir::Binding, DescriptorType)> {
         (_, false) => Kind::SAMPLED_IMAGE,
     };
     match api {
-        Api::LoadBuffer(binding, access) if access.read_only => vec![(binding, Kind::UNIFORM_BUFFER)],
-        Api::LoadBuffer(binding, _) | Api::StoreBuffer(binding, _) | Api::AtomicBuffer(binding, _) | Api::BufferSize(binding) => {
+        Api::LoadBuffer(binding, access) if access.read_only => {
+            vec![(binding, Kind::UNIFORM_BUFFER)]
+        }
+        Api::LoadBuffer(binding, _)
+        | Api::StoreBuffer(binding, _)
+        | Api::AtomicBuffer(binding, _)
+        | Api::BufferSize(binding) => {
             vec![(binding, Kind::STORAGE_BUFFER)]
         }
-        Api::Texture { image: binding, texture, .. } if texture.mode == TextureMode::Fetch => {
+        Api::Texture {
+            image: binding,
+            texture,
+            ..
+        } if texture.mode == TextureMode::Fetch => {
             vec![(binding, image(texture.shape.dimension, texture.volatile))]
         }
-        Api::Texture { image, sampler, .. } if image == sampler => vec![(image, Kind::COMBINED_IMAGE_SAMPLER)],
-        Api::Texture { image, sampler, .. } => vec![(image, Kind::SAMPLED_IMAGE), (sampler, Kind::SAMPLER)],
-        Api::ImageSize(binding, shape) | Api::ImageLevels(binding, shape) | Api::ImageSamples(binding, shape) => {
+        Api::Texture { image, sampler, .. } if image == sampler => {
+            vec![(image, Kind::COMBINED_IMAGE_SAMPLER)]
+        }
+        Api::Texture { image, sampler, .. } => {
+            vec![(image, Kind::SAMPLED_IMAGE), (sampler, Kind::SAMPLER)]
+        }
+        Api::ImageSize(binding, shape)
+        | Api::ImageLevels(binding, shape)
+        | Api::ImageSamples(binding, shape) => {
             vec![(binding, image(shape.dimension, false))]
         }
-        Api::StoreImage(binding, shape) | Api::AtomicImage(binding, shape, _) => vec![(binding, image(shape.dimension, true))],
+        Api::StoreImage(binding, shape) | Api::AtomicImage(binding, shape, _) => {
+            vec![(binding, image(shape.dimension, true))]
+        }
         _ => Vec::new(),
     }
 }
@@ -66,19 +97,37 @@ fn layout_for(shader: &Shader) -> Result<PipelineLayout, Error> {
     for (_, inst) in shader.iter() {
         let Op::Api(api) = inst.op else { continue };
         for ((binding, kind), &element) in descriptors(api).into_iter().zip(&inst.args) {
-            let count = shader.as_constant(element).map_or(INDEXED_ARRAY_LENGTH, |last| last.saturating_add(1));
-            let known = used.entry(binding).or_insert(Binding { number: binding.binding.into(), kind, count });
+            let count = shader
+                .as_constant(element)
+                .map_or(INDEXED_ARRAY_LENGTH, |last| last.saturating_add(1));
+            let known = used.entry(binding).or_insert(Binding {
+                number: binding.binding.into(),
+                kind,
+                count,
+            });
             known.count = known.count.max(count);
             // Any descriptor of its family can be read as these are, so another use decides.
-            if matches!(known.kind, DescriptorType::UNIFORM_BUFFER | DescriptorType::SAMPLED_IMAGE | DescriptorType::UNIFORM_TEXEL_BUFFER) {
+            if matches!(
+                known.kind,
+                DescriptorType::UNIFORM_BUFFER
+                    | DescriptorType::SAMPLED_IMAGE
+                    | DescriptorType::UNIFORM_TEXEL_BUFFER
+            ) {
                 known.kind = kind;
             }
         }
     }
-    let sets = used.keys().last().map_or(0, |binding| u64::from(binding.set) + 1);
+    let sets = used
+        .keys()
+        .last()
+        .map_or(0, |binding| u64::from(binding.set) + 1);
     Error::check_limit("descriptor sets", sets, MAX_DESCRIPTOR_SETS as u64)?;
     let set = |set| {
-        let bindings: Vec<_> = used.iter().filter(|(key, _)| key.set == set).map(|(_, &binding)| binding).collect();
+        let bindings: Vec<_> = used
+            .iter()
+            .filter(|(key, _)| key.set == set)
+            .map(|(_, &binding)| binding)
+            .collect();
         SetLayout::new(&bindings).map(Arc::new)
     };
     PipelineLayout::new((0..sets as u16).map(set).collect::<Result<_, _>>()?)
@@ -91,14 +140,27 @@ fn state_for(shader: &Shader) -> GraphicsState {
     for api in intrinsics(shader) {
         match api {
             Api::LoadAttribute(slot) => attributes.extend([u32::from(slot.location)]),
-            Api::StoreOutput(Output::Location(slot)) if shader.info.stage == Stage::Fragment => colors.extend([usize::from(slot.location)]),
+            Api::StoreOutput(Output::Location(slot)) if shader.info.stage == Stage::Fragment => {
+                colors.extend([usize::from(slot.location)])
+            }
             Api::StoreOutput(Output::Location(_)) => colors.extend([0]),
             _ => {}
         }
     }
-    let attribute = |location| VertexAttribute { location, binding: location, format: vk::Format::R32G32B32A32_SFLOAT, offset_bytes: 0, rate: InputRate::Vertex };
+    let attribute = |location| VertexAttribute {
+        location,
+        binding: location,
+        format: vk::Format::R32G32B32A32_SFLOAT,
+        offset_bytes: 0,
+        rate: InputRate::Vertex,
+    };
     state.attributes = attributes.into_iter().map(attribute).collect();
-    for (_, target) in state.colors.iter_mut().enumerate().filter(|(index, _)| colors.contains(index)) {
+    for (_, target) in state
+        .colors
+        .iter_mut()
+        .enumerate()
+        .filter(|(index, _)| colors.contains(index))
+    {
         *target = ColorTarget::replace(vk::Format::R8G8B8A8_UNORM);
     }
     state
@@ -111,11 +173,21 @@ fn consumer_of(vertex: &Shader) -> Shader {
     let mut sum = b.constant(0);
     for api in intrinsics(vertex) {
         if let Api::StoreOutput(Output::Location(slot)) = api {
-            let load = Api::LoadVarying { slot, interpolation: Interpolation::Perspective, point: SamplePoint::Center };
+            let load = Api::LoadVarying {
+                slot,
+                interpolation: Interpolation::Perspective,
+                point: SamplePoint::Center,
+            };
             sum = b.fadd(sum, b.api(load, &[])[0]);
         }
     }
-    b.store_output(Output::Location(Slot { location: 0, component: 0 }), sum);
+    b.store_output(
+        Output::Location(Slot {
+            location: 0,
+            component: 0,
+        }),
+        sum,
+    );
     shader
 }
 
