@@ -39,7 +39,6 @@ crate::named! {
         Packed "packed",
         Count "count",
         Mode "mode",
-        Accumulate "accumulate",
         /// A [`Reduction`].
         Reduction "reduction",
         /// A [`Scan`].
@@ -64,6 +63,8 @@ crate::named! {
         /// An [`Atomic`].
         Atomic "atomic",
         Returns "returns",
+        /// A 64-bit atomic, whose operation codes are not understood.
+        Pair "pair",
         /// An export move writes one word for each lane.
         PerLane "per_lane",
         /// Texel offsets.

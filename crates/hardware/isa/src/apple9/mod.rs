@@ -5,6 +5,7 @@
 
 mod field;
 mod op;
+mod sample_mode;
 mod values;
 
 use std::sync::LazyLock;
@@ -13,6 +14,7 @@ use crate::table::Table;
 use crate::{Arch, Style};
 pub use field::Field;
 pub use op::Op;
+pub use sample_mode::{Level, SampleMode, Shape};
 pub use values::*;
 
 /// 32-bit registers of a lane.

@@ -103,7 +103,8 @@ crate::named! {
         /// `d, x, y, z`; `mode`: 0 gives the major axis and, in the next low half, the face;
         /// 1 and 2 give the face coordinates.
         Cube "cube",
-        /// `d, a, b, c`; `mode` (the sign of `c`), `accumulate`: 8x8 `a * b + c`, two elements a lane.
+        /// `d, a, b, c`; `mode`: 8x8 `a * b + c`, two elements a lane; `c` may be `_`. Mode 2
+        /// subtracts `c`; modes 1 and 3 subtract it in rows 0 to 3, or 4 to 7, only.
         MatrixMad "matrix_mad",
 
         /// `d, a`; `reduction`, `scan`.

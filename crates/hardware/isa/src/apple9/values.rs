@@ -178,3 +178,26 @@ named! {
         Both "both" = 7,
     }
 }
+
+/// The `control` of the tile domain in which coverage and depth writes take their test.
+pub const DEPTH_TEST_DOMAIN: u16 = 0x001;
+
+/// The layout of the word that `write_coverage` and `depth_store` read: masks of four samples.
+/// The `coverage` special register has the first two.
+pub mod coverage_word {
+    pub const SAMPLES: u32 = 4;
+    pub const LIVE_SHIFT: u32 = 0;
+    pub const UNTESTED_SHIFT: u32 = 4;
+    pub const AFFECTED_SHIFT: u32 = 8;
+    pub const STENCIL_SHIFT: u32 = 16;
+}
+
+named! {
+    /// The values of a block store's `mode`.
+    pub enum BlockMode {
+        Plain "plain" = 0x5a8,
+        Layered "layered" = 0x528,
+        Multisampled "multisampled" = 0x228,
+        LayeredMultisampled "layered_multisampled" = 0x028,
+    }
+}
