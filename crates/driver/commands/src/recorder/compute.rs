@@ -62,6 +62,11 @@ impl Recorder {
         self.attempt(|recorder| recorder.after_all_work(Epilogue::Timestamp(destination)));
     }
 
+    /// Makes sure that the recording has a command, which the kernel needs to order fences.
+    pub fn nothing(&mut self) {
+        self.attempt(|recorder| recorder.push_dispatch_words(&[]));
+    }
+
     fn after_all_work(&mut self, epilogue: Epilogue) -> Result<()> {
         if self.render.is_some() {
             self.after_render.push(epilogue);
@@ -89,10 +94,7 @@ impl Recorder {
                         return Ok(());
                     }
                     // Only a command's end can be timed, so make an empty one.
-                    _ => {
-                        self.dispatches =
-                            Some(Stream::new(StreamKind::Compute, &mut self.arenas.general)?)
-                    }
+                    _ => self.push_dispatch_words(&[])?,
                 }
             },
         }
@@ -150,19 +152,22 @@ impl Recorder {
             .arenas
             .launch(&pipeline.shader, roots, memory)?
             .address();
-        let arena = &mut self.arenas.general;
-        let stream = match &mut self.dispatches {
-            Some(stream) => stream,
-            none => none.insert(Stream::new(StreamKind::Compute, arena)?),
-        };
-        stream.push(arena, &Block::Launch { program, grid }.encode())?;
-        stream.push(
-            arena,
+        self.push_dispatch_words(&Block::Launch { program, grid }.encode())?;
+        self.push_dispatch_words(
             &Block::Barrier {
                 flags: FULL_BARRIER,
             }
             .encode(),
         )
+    }
+
+    fn push_dispatch_words(&mut self, words: &[u32]) -> Result<()> {
+        let arena = &mut self.arenas.general;
+        let stream = match &mut self.dispatches {
+            Some(stream) => stream,
+            none => none.insert(Stream::new(StreamKind::Compute, arena)?),
+        };
+        stream.push(arena, words)
     }
 
     /// Dispatches one of the driver's kernels, and gives the address of its arguments.

@@ -24,9 +24,11 @@ const WITHOUT_FLOAT: &[Number] = NUMBERS.split_at(6).0;
 const UNCONVERTED: &[Number] = NUMBERS.split_at(4).1;
 const ONLY_FLOAT: &[Number] = NUMBERS.split_at(6).1;
 
-/// The first format of each family, its numbers, its channels' sizes and its swizzle.
+/// A family's first format, its numbers, its channels' sizes and its swizzle.
+type Family = (Format, &'static [Number], [u32; 4], &'static [u8; 4]);
+
 #[rustfmt::skip]
-const FAMILIES: [(Format, &[Number], [u32; 4], &[u8; 4]); 18] = [
+const FAMILIES: [Family; 18] = [
     (Format::R8_UNORM, WITHOUT_FLOAT, [8, 0, 0, 0], b"R001"),
     (Format::R8G8_UNORM, WITHOUT_FLOAT, [8, 8, 0, 0], b"RG01"),
     (Format::R8G8B8_UNORM, WITHOUT_FLOAT, [8, 8, 8, 0], b"RGB1"),

@@ -141,3 +141,49 @@ impl PipelineLayout {
             .sum()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn bindings_are_aligned_and_disjoint(declared in prop::collection::btree_map(0..50u32, (0..=10, 0..9u32), 0..12)) {
+            let bindings: Vec<_> = declared
+                .iter()
+                .rev()
+                .map(|(&number, &(kind, count))| Binding { number, kind: vk::DescriptorType::from_raw(kind), count })
+                .collect();
+            let layout = SetLayout::new(&bindings).unwrap();
+            let (mut end, mut dynamic) = (0, 0);
+            for &number in declared.keys() {
+                let binding = layout.binding(number).unwrap();
+                prop_assert!(binding.offset_bytes >= end && binding.offset_bytes.is_multiple_of(SET_ALIGNMENT_BYTES));
+                end = binding.element_offset_bytes(binding.count);
+                if let Some(first) = binding.first_dynamic {
+                    prop_assert_eq!(first, dynamic);
+                    dynamic += binding.count;
+                }
+            }
+            prop_assert!(end <= layout.size_bytes() && dynamic == layout.dynamic_count());
+        }
+    }
+
+    #[test]
+    fn a_huge_set_is_refused() {
+        let binding = Binding {
+            number: 0,
+            kind: vk::DescriptorType::STORAGE_IMAGE,
+            count: u32::MAX,
+        };
+        assert!(matches!(
+            SetLayout::new(&[binding]),
+            Err(Error::Limit { .. })
+        ));
+    }
+}
