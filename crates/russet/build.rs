@@ -1,0 +1,66 @@
+//! Embeds the shared libraries in a release build, since `cargo install` ships only the binary.
+//! Other profiles use the libraries beside the binary, and skip this second build.
+
+use std::error::Error;
+use std::hash::{DefaultHasher, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const PACKAGES: [&str; 2] = ["russet-preload", "russet-vulkan"];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    // `PROFILE` does not tell release from the profiles that inherit from it; the folder does.
+    let is_release = out
+        .ancestors()
+        .nth(3)
+        .is_some_and(|profile| profile.ends_with("release"));
+    println!("cargo::rerun-if-changed=build.rs");
+    let libraries = if is_release {
+        build_libraries(&out)?
+    } else {
+        Vec::new()
+    };
+
+    let mut hasher = DefaultHasher::new();
+    let mut entries = String::new();
+    for path in &libraries {
+        hasher.write(&fs::read(path)?);
+        entries += &format!(
+            "({:?}, include_bytes!({path:?})),",
+            path.file_name().unwrap_or_default()
+        );
+    }
+    let hash = hasher.finish();
+    let source = format!(
+        "const EMBEDDED: &[(&str, &[u8])] = &[{entries}];\nconst EMBEDDED_HASH: &str = \"{hash:016x}\";\n"
+    );
+    Ok(fs::write(out.join("embedded.rs"), source)?)
+}
+
+fn build_libraries(out: &Path) -> Result<Vec<PathBuf>, Box<dyn Error>> {
+    for input in [
+        "../driver",
+        "../hardware",
+        "../virtual",
+        "../../Cargo.lock",
+        "../../Cargo.toml",
+    ] {
+        println!("cargo::rerun-if-changed={input}");
+    }
+    let (target, folder) = (env::var("TARGET")?, out.join("libraries"));
+    let status = Command::new(env::var("CARGO")?)
+        .args(["build", "--release", "--target", &target, "--target-dir"])
+        .arg(&folder)
+        .args(PACKAGES.iter().flat_map(|package| ["--package", package]))
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .status()?;
+    if !status.success() {
+        return Err("building the embedded libraries failed".into());
+    }
+    let file = |package: &str| format!("lib{}.so", package.replace('-', "_"));
+    Ok(PACKAGES
+        .map(|package| folder.join(&target).join("release").join(file(package)))
+        .into())
+}

@@ -1,0 +1,94 @@
+//! The surroundings that point an unmodified program, and its children, at a GPU and a driver.
+
+mod driver;
+mod libraries;
+pub mod needs;
+mod supervise;
+
+use std::ffi::OsString;
+use std::os::unix::fs::symlink;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use russet_gpu::Config;
+use russet_node::{Counters, Settings, Totals, device_tree};
+use tempfile::TempDir;
+
+pub use driver::Driver;
+pub use libraries::Library;
+
+pub struct Session {
+    /// Holds the device tree, the counters and the driver's manifest.
+    folder: TempDir,
+    /// `None` removes a variable.
+    variables: Vec<(String, Option<OsString>)>,
+    counters: Option<&'static Counters>,
+}
+
+impl Session {
+    /// A session with a virtual GPU, or with the machine's own if there is no configuration.
+    pub fn new(gpu: Option<Config>) -> Result<Self> {
+        let folder = tempfile::Builder::new()
+            .prefix("russet-")
+            .tempdir()
+            .context("cannot make a temporary folder")?;
+        let mut session = Self {
+            folder,
+            variables: Vec::new(),
+            counters: None,
+        };
+        if let Some(gpu) = gpu {
+            session.add_virtual_gpu(gpu)?;
+        }
+        Ok(session)
+    }
+
+    fn add_virtual_gpu(&mut self, gpu: Config) -> Result<()> {
+        let folder = self.folder.path().to_owned();
+        device_tree::write(&folder).context("cannot write the device tree")?;
+        self.set(&device_tree::VARIABLE.to_string_lossy(), &folder);
+
+        let counters = folder.join("counters");
+        self.counters =
+            Some(Counters::create(&counters).context("cannot make the counters' file")?);
+        let settings = Settings {
+            gpu,
+            counters: Some(counters),
+        };
+        self.variables.extend(
+            settings
+                .variables()
+                .map(|(name, value)| (name.to_owned(), value)),
+        );
+
+        // LD_PRELOAD cannot hold a path with a space or a colon, and a home folder may have one.
+        let link = folder.join(Library::Preload.file_name());
+        symlink(Library::Preload.path()?, &link).context("cannot link the preload library")?;
+        let mut preload = link.into_os_string();
+        if let Some(others) = std::env::var_os("LD_PRELOAD") {
+            preload.extend([":".as_ref(), others.as_os_str()]);
+        }
+        self.set("LD_PRELOAD", preload);
+        Ok(())
+    }
+
+    fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.push((name.to_owned(), Some(value.into())));
+    }
+
+    /// Runs a program to its end, and gives its status as a shell would.
+    pub fn run(&self, command: &mut Command) -> Result<ExitCode> {
+        for (name, value) in &self.variables {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        supervise::run(command)
+    }
+
+    /// What the virtual GPU has done, in all processes.
+    pub fn totals(&self) -> Totals {
+        self.counters.map(Counters::totals).unwrap_or_default()
+    }
+}

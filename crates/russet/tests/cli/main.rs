@@ -1,0 +1,3 @@
+//! The `russet` command, run as its users run it.
+
+mod machine_code;
