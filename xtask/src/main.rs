@@ -1,1 +1,42 @@
-fn main() {}
+//! Development commands: `cargo xtask --help`.
+
+mod bench;
+mod build;
+mod contender;
+mod install;
+mod piglit;
+mod root;
+mod shell;
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Builds the command and its libraries
+    Build(build::Args),
+    /// Runs piglit's shader tests
+    Piglit(piglit::Args),
+    /// Measures frame rates as ratios to llvmpipe's
+    Bench(bench::Args),
+    /// Installs a copy that needs no checkout
+    Install(install::Args),
+    /// Runs a program in the Debian 13 test root
+    InRoot {
+        #[arg(required = true, trailing_var_arg = true)]
+        program: Vec<OsString>,
+    },
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Build(args) => args.build().map(drop),
+        Task::Piglit(args) => piglit::run(&args),
+        Task::Bench(args) => bench::run(&args),
+        Task::Install(args) => install::run(&args),
+        Task::InRoot { program } => shell::run(root::Root::ensure()?.command().args(program)),
+    }
+}

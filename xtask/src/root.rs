@@ -1,0 +1,175 @@
+//! The Debian 13 root that holds the outside programs which the tests run.
+//!
+//! It is built once for each recipe and kept in the user's cache. Programs run in it without a network.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::shell;
+
+const SUITE: &str = "trixie";
+
+/// Debian 13's own Mesa has no Asahi driver for the upstream kernel interface.
+const FROM_BACKPORTS: &[&str] = &[
+    "mesa-libgallium",
+    "mesa-vulkan-drivers",
+    "libegl-mesa0",
+    "libglx-mesa0",
+    "libgl1-mesa-dri",
+    "libgbm1",
+];
+
+const PACKAGES: &[&str] = &[
+    "glmark2-es2-x11",
+    "glslang-tools",
+    "libegl1",
+    "libgl1",
+    "libgles2",
+    "libvulkan1",
+    "mesa-utils",
+    "piglit",
+    "time",
+    "vulkan-tools",
+    "vulkan-validationlayers",
+    "xauth",
+    "xvfb",
+];
+
+/// Adds backports on the same mirror as the main suite.
+const ADD_BACKPORTS: &str = r#"sed -n '1s/ trixie / trixie-backports /p' "$1/etc/apt/sources.list" > "$1/etc/apt/sources.list.d/backports.list""#;
+
+pub struct Root {
+    pub path: PathBuf,
+}
+
+impl Root {
+    pub fn ensure() -> Result<Self> {
+        let mut recipe = DefaultHasher::new();
+        (SUITE, FROM_BACKPORTS, PACKAGES).hash(&mut recipe);
+        let cache = std::env::var_os("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        let root = Self {
+            path: cache
+                .context("HOME is not set")?
+                .join(format!("russet/test-root-{:016x}", recipe.finish())),
+        };
+        if !shell::is_installed("bwrap") {
+            shell::install_packages(&["bubblewrap"])?;
+        }
+        if !root.path.exists() {
+            root.bootstrap()?;
+        }
+        Ok(root)
+    }
+
+    fn bootstrap(&self) -> Result<()> {
+        eprintln!(
+            "Building the test root in {}; this takes a few minutes, once.",
+            self.path.display()
+        );
+        shell::install_packages(&["mmdebstrap", "debian-archive-keyring"])?;
+        let cache = self.path.parent().context("the cache has no folder")?;
+        fs::create_dir_all(cache)?;
+        let partial = tempfile::tempdir_in(cache)?;
+        let backports = FROM_BACKPORTS
+            .iter()
+            .map(|package| format!("{package}/{SUITE}-backports"));
+        let packages: Vec<_> = backports
+            .chain(PACKAGES.iter().map(|&package| package.into()))
+            .collect();
+        // Through a tar stream, so that the files belong to a user who is not root.
+        let mut bootstrap = Command::new("mmdebstrap")
+            .args([
+                "--quiet",
+                "--variant=apt",
+                "--format=tar",
+                &format!("--setup-hook={ADD_BACKPORTS}"),
+            ])
+            .args([&format!("--include={}", packages.join(",")), SUITE, "-"])
+            .args(host_mirror())
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let archive = bootstrap
+            .stdout
+            .take()
+            .context("mmdebstrap has no output")?;
+        shell::run(
+            Command::new("tar")
+                .args(["-x", "--no-same-owner", "--exclude=./dev/*", "-C"])
+                .arg(partial.path())
+                .stdin(archive),
+        )?;
+        ensure!(
+            bootstrap.wait()?.success(),
+            "mmdebstrap could not build the test root"
+        );
+        Ok(fs::rename(partial.keep(), &self.path)?)
+    }
+
+    /// A command whose next argument is the program. It sees the workspace, and a /tmp of its own.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new("bwrap");
+        command.arg("--bind").arg(&self.path).arg("/");
+        command.args([
+            "--dev",
+            "/dev",
+            "--proc",
+            "/proc",
+            "--ro-bind",
+            "/sys",
+            "/sys",
+            "--tmpfs",
+            "/tmp",
+        ]);
+        for folder in [shell::workspace().to_owned(), shell::target_folder()] {
+            command.arg("--bind").args([&folder, &folder]);
+        }
+        command.args([
+            "--unshare-net",
+            "--unshare-ipc",
+            "--unshare-pid",
+            "--die-with-parent",
+            "--clearenv",
+        ]);
+        command.args([
+            "--setenv",
+            "PATH",
+            "/usr/bin",
+            "--setenv",
+            "HOME",
+            "/tmp",
+            "--setenv",
+            "XDG_RUNTIME_DIR",
+            "/tmp",
+        ]);
+        command
+    }
+
+    /// As [`Self::command`], killed if it runs for too long.
+    pub fn limited(&self, seconds: u32) -> Command {
+        let mut command = self.command();
+        command.args(["timeout", "--signal=KILL", &seconds.to_string()]);
+        command
+    }
+}
+
+/// The Debian mirror that the host uses, if it is Debian.
+fn host_mirror() -> Option<String> {
+    let (_, uris) = shell::capture(Command::new("apt-get").args([
+        "indextargets",
+        "--format",
+        "$(REPO_URI)",
+        "Label: Debian",
+    ]))
+    .ok()?;
+    uris.lines()
+        .next()
+        .filter(|uri| uri.contains("://"))
+        .map(str::to_owned)
+}
