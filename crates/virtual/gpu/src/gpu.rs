@@ -8,10 +8,12 @@ use russet_lanes::{Stage, Uniforms};
 use russet_memory::{AddressSpace, GpuVa};
 use russet_uapi::asahi::{CmdCompute, CmdRender};
 
+use crate::apple9::Apple9;
 use crate::compute::{Grid, Workgroup};
 use crate::config::Config;
 use crate::fault::Fault;
 use crate::front_end::FrontEnd;
+use crate::g13::G13;
 use crate::job::Job;
 use crate::pool::{Pool, Spares, lock};
 use crate::render;
@@ -46,7 +48,11 @@ pub struct Gpu {
 impl Gpu {
     pub fn new(config: Config) -> Self {
         Self {
-            front_end: Box::new(crate::g13::G13),
+            front_end: if config.chip.is_apple9() {
+                Box::new(Apple9::default())
+            } else {
+                Box::new(G13)
+            },
             simd_level: simd_level(config.host_isa),
             pool: Pool::new(config.threads),
             shaders: ShaderCache::default(),

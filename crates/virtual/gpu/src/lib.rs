@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+mod apple9;
 mod compute;
 mod config;
 mod fault;

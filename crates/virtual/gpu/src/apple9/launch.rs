@@ -15,24 +15,41 @@ pub struct Launcher(LaunchRunner);
 
 impl Launcher {
     /// Runs the launch program at `at` and its preamble. A fragment launch must suit its `frame`.
-    pub fn start(&mut self, job: &Job, at: GpuVa, stage: Stage, frame: Option<&Frame>) -> Result<Launch, Fault> {
+    pub fn start(
+        &mut self,
+        job: &Job,
+        at: GpuVa,
+        stage: Stage,
+        frame: Option<&Frame>,
+    ) -> Result<Launch, Fault> {
         let broken = |words: String| Fault::rule(Unit::Launch, at, words);
         if job.usc_base.0 != USC_BASE {
-            return Err(broken(format!("is on a queue whose USC heap starts at {}, where {USC_BASE:#x} is needed", job.usc_base)));
+            return Err(broken(format!(
+                "is on a queue whose USC heap starts at {}, where {USC_BASE:#x} is needed",
+                job.usc_base
+            )));
         }
         if at.0.wrapping_sub(USC_BASE) >= WINDOW_BYTES {
             return Err(broken("lies outside the USC heap".into()));
         }
         let uniforms = Uniforms::default();
-        let state = self.0.run(job.memory, at, &uniforms).map_err(|trap| job.describe(Unit::Launch, trap))?;
+        let state = self
+            .0
+            .run(job.memory, at, &uniforms)
+            .map_err(|trap| job.describe(Unit::Launch, trap))?;
         if let Some(trap) = state.hazard {
             job.hazard(job.describe(Unit::Launch, trap))?;
         }
         if state.entry_offset >= entry::ARENA_BYTES {
-            return Err(broken(format!("names the entry {:#x}, which lies outside the entry arena", state.entry_offset)));
+            return Err(broken(format!(
+                "names the entry {:#x}, which lies outside the entry arena",
+                state.entry_offset
+            )));
         }
         let (tile_bytes, samples) = (state.tile_bytes as usize, state.samples as usize);
-        if let Some(frame) = frame.filter(|frame| tile_bytes > 0 && (tile_bytes > frame.sample_bytes || samples != frame.pattern.count)) {
+        if let Some(frame) = frame.filter(|frame| {
+            tile_bytes > 0 && (tile_bytes > frame.sample_bytes || samples != frame.pattern.count)
+        }) {
             let (pass_samples, pass_bytes) = (frame.pattern.count, frame.sample_bytes);
             job.hazard(broken(format!("asks for {samples} samples of {tile_bytes} bytes in a pass that has {pass_samples} of {pass_bytes}")))?;
         }

@@ -28,11 +28,15 @@ pub struct Apple9 {
 }
 
 /// Reads and decodes the next block of either stream.
-fn next_block<Block, const N: usize>(stream: &mut Stream, decode: fn(&[u32; N]) -> Result<(Block, usize), DecodeError>) -> Result<Block, Fault> {
+fn next_block<Block, const N: usize>(
+    stream: &mut Stream,
+    decode: fn(&[u32; N]) -> Result<(Block, usize), DecodeError>,
+) -> Result<Block, Fault> {
     let mut words = [0; N];
     words[0] = stream.begin_block()?;
     stream.peek(&mut words[1..]);
-    let (block, length) = decode(&words).map_err(|error| stream.fault(format!("cannot be decoded: {error}")))?;
+    let (block, length) =
+        decode(&words).map_err(|error| stream.fault(format!("cannot be decoded: {error}")))?;
     stream.skip_words(length - 1)?;
     Ok(block)
 }
@@ -54,7 +58,9 @@ impl FrontEnd for Apple9 {
                 cdm::Block::Launch { program, grid } => {
                     let grid = match grid {
                         cdm::Grid::Direct { threads, group } => Grid { threads, group },
-                        cdm::Grid::IndirectGroups { address, group } => Grid::of_groups(stream.read_at(GpuVa(address))?, group),
+                        cdm::Grid::IndirectGroups { address, group } => {
+                            Grid::of_groups(stream.read_at(GpuVa(address))?, group)
+                        }
                         cdm::Grid::IndirectThreadsAndGroup { address } => {
                             let [threads, group] = stream.read_at(GpuVa(address))?;
                             Grid { threads, group }
@@ -74,11 +80,23 @@ impl FrontEnd for Apple9 {
         vertex::run(job, &mut self.launchers.lend(), start, pass)
     }
 
-    fn tile_program(&self, job: &Job, frame: &Frame, unit: Unit, program: BgEot) -> Result<Launch, Fault> {
+    fn tile_program(
+        &self,
+        job: &Job,
+        frame: &Frame,
+        unit: Unit,
+        program: BgEot,
+    ) -> Result<Launch, Fault> {
         let at = GpuVa(UscOffset(program.usc).address());
         if !program.usc.is_multiple_of(PROGRAM_ALIGNMENT_BYTES) || program.rsrc_spec != 0 {
-            return Err(Fault::rule(unit, at, "has the tag bits or the resource word of an earlier generation"));
+            return Err(Fault::rule(
+                unit,
+                at,
+                "has the tag bits or the resource word of an earlier generation",
+            ));
         }
-        self.launchers.lend().start(job, at, Stage::Fragment, Some(frame))
+        self.launchers
+            .lend()
+            .start(job, at, Stage::Fragment, Some(frame))
     }
 }

@@ -38,9 +38,20 @@ impl StageLaunch {
         }
     }
 
-    fn get(&mut self, job: &Job, launcher: &mut Launcher, stage: Stage, frame: Option<&Frame>) -> Result<Option<Arc<Launch>>, Fault> {
+    fn get(
+        &mut self,
+        job: &Job,
+        launcher: &mut Launcher,
+        stage: Stage,
+        frame: Option<&Frame>,
+    ) -> Result<Option<Arc<Launch>>, Fault> {
         if let (None, Some(program)) = (&self.started, self.program) {
-            self.started = Some(Arc::new(launcher.start(job, GpuVa(program.address()), stage, frame)?));
+            self.started = Some(Arc::new(launcher.start(
+                job,
+                GpuVa(program.address()),
+                stage,
+                frame,
+            )?));
         }
         Ok(self.started.clone())
     }
@@ -56,35 +67,67 @@ pub fn run(job: &Job, launcher: &mut Launcher, start: GpuVa, pass: &mut Pass) ->
     let (mut output_words, mut flat_vertex, mut restart_index) = (0, 0, u32::MAX);
     loop {
         match next_block(&mut stream, Block::decode)? {
-            Block::VertexState { launch, output_words: words, assembly } => {
+            Block::VertexState {
+                launch,
+                output_words: words,
+                assembly,
+            } => {
                 vertex.set(launch);
                 (output_words, flat_vertex) = (words.into(), assembly.flat_vertex());
             }
             Block::RestartIndex(index) => restart_index = index,
             Block::PppUpdate { start, size_words } => {
-                if let Some(words) = ppp.update(&stream, &DIALECT, GpuVa(start.address()), size_words)? {
-                    let shader = FragmentShader::decode(&words).map_err(|error| stream.fault(format!("names a fragment shader that cannot be decoded: {error}")))?;
+                if let Some(words) =
+                    ppp.update(&stream, &DIALECT, GpuVa(start.address()), size_words)?
+                {
+                    let shader = FragmentShader::decode(&words).map_err(|error| {
+                        stream.fault(format!(
+                            "names a fragment shader that cannot be decoded: {error}"
+                        ))
+                    })?;
                     fragment.set(shader.launch);
-                    ppp.bind_coefficients(GpuVa(shader.coefficients.address()), shader.coefficient_bindings);
+                    ppp.bind_coefficients(
+                        GpuVa(shader.coefficients.address()),
+                        shader.coefficient_bindings,
+                    );
                 }
             }
-            Block::Draw { primitive, indices, counts } => {
+            Block::Draw {
+                primitive,
+                indices,
+                counts,
+            } => {
                 let state = ppp.draw_state(&stream, pass.frame())?;
                 let launch = vertex.get(job, launcher, Stage::Vertex, None)?;
-                let launch = launch.ok_or_else(|| stream.fault("draws before it names a vertex shader"))?;
+                let launch =
+                    launch.ok_or_else(|| stream.fault("draws before it names a vertex shader"))?;
                 let writes_memory = launch.shader.traits().writes_memory;
                 pass.draw(Draw {
                     at: stream.block(),
                     topology: primitive,
                     size: match counts {
-                        Counts::Direct { vertices, instances, start } => DrawSize::Direct { count: vertices, instances, start },
+                        Counts::Direct {
+                            vertices,
+                            instances,
+                            start,
+                        } => DrawSize::Direct {
+                            count: vertices,
+                            instances,
+                            start,
+                        },
                         Counts::Indirect { address } => DrawSize::Indirect(GpuVa(address)),
                     },
-                    indices: indices.map(|indices| index_buffer(&stream, indices, restart_index)).transpose()?,
+                    indices: indices
+                        .map(|indices| index_buffer(&stream, indices, restart_index))
+                        .transpose()?,
                     flat_vertex,
                     vertex: launch,
                     output_words,
-                    fragment: if state.may_shade() { fragment.get(job, launcher, Stage::Fragment, Some(pass.frame()))? } else { None },
+                    fragment: if state.may_shade() {
+                        fragment.get(job, launcher, Stage::Fragment, Some(pass.frame()))?
+                    } else {
+                        None
+                    },
                     state,
                 })?;
                 if writes_memory {
@@ -97,7 +140,11 @@ pub fn run(job: &Job, launcher: &mut Launcher, start: GpuVa, pass: &mut Pass) ->
     }
 }
 
-fn index_buffer(stream: &Stream, indices: vdm::IndexBuffer, restart_index: u32) -> Result<IndexBuffer, Fault> {
+fn index_buffer(
+    stream: &Stream,
+    indices: vdm::IndexBuffer,
+    restart_index: u32,
+) -> Result<IndexBuffer, Fault> {
     if let IndexSize::Reserved(code) = indices.size {
         return Err(stream.fault(format!("draws with the unknown index size {code}")));
     }

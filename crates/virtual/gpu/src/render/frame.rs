@@ -10,12 +10,15 @@ use super::state::DrawState;
 use crate::fault::{Fault, Unit};
 
 const MAX_SIZE_PX: u16 = 16384;
+const HARDWARE_TILES_PX: [[u32; 2]; 3] = [[32, 32], [32, 16], [16, 16]];
 const MAX_LAYERS: u16 = 2048;
 const MAX_SAMPLE_BYTES: u8 = 128;
 
 pub struct Frame {
     pub size_px: [u16; 2],
     pub layers: u16,
+    /// The model renders 32x32 pixels at a time; only end-of-tile programs can tell.
+    pub hardware_tile_px: [u32; 2],
     pub sample_bytes: usize,
     pub pattern: SamplePattern,
     centred_pattern: SamplePattern,
@@ -54,10 +57,18 @@ impl Frame {
                 "has {samples} samples of {sample_size_bytes} bytes, where 1, 2 or 4 of at most {MAX_SAMPLE_BYTES} are allowed"
             ));
         }
+        let hardware_tile_px @ [width, height] =
+            [command.utile_width_px, command.utile_height_px].map(u32::from);
+        if !HARDWARE_TILES_PX.contains(&hardware_tile_px) {
+            return refuse(format!(
+                "has tiles of {width}x{height} pixels, where 32x32, 32x16 and 16x16 are allowed"
+            ));
+        }
         let sample_positions = command.ppp_multisamplectl as u32;
         Ok(Self {
             size_px: [width_px, height_px],
             layers,
+            hardware_tile_px,
             sample_bytes: sample_size_bytes.into(),
             pattern: SamplePattern::new(samples.into(), sample_positions),
             centred_pattern: SamplePattern::centred(samples.into()),

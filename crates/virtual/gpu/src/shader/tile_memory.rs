@@ -34,6 +34,16 @@ impl TileMemory {
         }
     }
 
+    /// Moves a half or a quarter of the tile to its top left corner. Each is one run in Morton order.
+    pub fn move_to_start(&mut self, [x, y]: [u32; 2], [width, height]: [u32; 2]) {
+        let first = morton(x, y);
+        if first > 0 {
+            self.planes
+                .iter_mut()
+                .for_each(|plane| plane.copy_within(first..first + (width * height) as usize, 0));
+        }
+    }
+
     /// The planes of one word's samples.
     #[inline(always)]
     pub fn word_mut(&mut self, word: u8) -> Result<&mut [[u32; TILE_PIXELS]], Cause> {

@@ -90,17 +90,35 @@ impl Background {
     }
 }
 
-/// Runs an end-of-tile program. Its block stores happen once, in the group that holds the first
-/// pixel; that group runs last, and alone if the program does nothing for single pixels.
+/// Runs the end-of-tile program once for each of the hardware's tiles within this one. Each is
+/// moved to the start of tile memory first, where the one before it is no longer needed.
 pub fn end_tile<'a>(tile: &mut Tile<'a>, launch: &'a Launch) -> Result<(), Fault> {
     tile.use_program(Unit::EndOfTile, launch)?;
+    let (whole, size_px) = (tile.place, tile.frame.hardware_tile_px);
+    for y in (0..whole.extent_px[1]).step_by(size_px[1] as usize) {
+        for x in (0..whole.extent_px[0]).step_by(size_px[0] as usize) {
+            tile.memory.move_to_start([x, y], size_px);
+            for (axis, offset) in [x, y].into_iter().enumerate() {
+                tile.place.origin_px[axis] = whole.origin_px[axis] + offset;
+                tile.place.extent_px[axis] = size_px[axis].min(whole.extent_px[axis] - offset);
+            }
+            end_hardware_tile(tile, launch)?;
+        }
+    }
+    tile.place = whole;
+    Ok(())
+}
+
+/// Block stores happen once, in the group that holds the first pixel. That group runs last, and
+/// alone if the program does nothing for single pixels.
+fn end_hardware_tile(tile: &mut Tile, launch: &Launch) -> Result<(), Fault> {
     let traits = launch.shader.traits();
     let first_block = if traits.writes_tile || traits.writes_memory {
         (1..TILE_BLOCKS).try_for_each(|block| tile.shade(block, tile.in_frame(block)))?;
         tile.flush()?;
         tile.in_frame(0)
     } else {
-        tile.in_frame(0) & EVERY_SAMPLE
+        tile.frame.pattern.full() & EVERY_SAMPLE
     };
     tile.stores_blocks = true;
     tile.shade(0, first_block)?;

@@ -277,7 +277,15 @@ impl<'a> Tile<'a> {
                         .sum();
                     transpose(&[back], lanes);
                 }
-                SystemValue::Layer => *lanes = Lanes::splat(place.layer),
+                SystemValue::GroupInGrid(axis @ (0 | 1)) => {
+                    *lanes = Lanes::splat(
+                        place.origin_px[usize::from(axis)]
+                            / frame.hardware_tile_px[usize::from(axis)],
+                    );
+                }
+                SystemValue::Layer | SystemValue::GroupInGrid(_) => {
+                    *lanes = Lanes::splat(place.layer)
+                }
                 SystemValue::SamplePositions => *lanes = Lanes::splat(frame.sample_positions),
                 SystemValue::SampleCount => *lanes = Lanes::splat(frame.pattern.count as u32),
                 _ => *lanes = Lanes::ZERO,
