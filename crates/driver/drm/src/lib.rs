@@ -10,6 +10,7 @@ mod address;
 mod buffer;
 mod device;
 mod error;
+mod mapped;
 mod node;
 mod queue;
 mod range_allocator;
@@ -19,6 +20,7 @@ pub use address::{ENTRY_ARENA_BYTES, GpuVa, RENDER_CONTEXT_BASE, USC_BASE, Windo
 pub use buffer::{Access, Binding, Buffer, BufferInfo, TimestampObject};
 pub use device::Device;
 pub use error::{Error, Result};
+pub use mapped::MappedBuffer;
 pub use node::RenderNode;
 pub use queue::{Command, Queue};
 pub use range_allocator::RangeAllocator;

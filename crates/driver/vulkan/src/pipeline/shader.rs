@@ -1,0 +1,75 @@
+//! Shader modules, and the reading of one stage into the compiler's IR.
+
+use ash::vk;
+use russet_ir::{Shader, Stage};
+
+use crate::abi::{Allocator, In, Out, array, object, objects, pointee, publish, string};
+use crate::device::Device;
+use crate::error::{Error, Result};
+
+/// SPIR-V words. They are checked when a pipeline reads them, since only that may fail.
+pub struct ShaderModule(Vec<u32>);
+objects!(ShaderModule = vk::ShaderModule);
+
+impl ShaderModule {
+    fn new(info: In<vk::ShaderModuleCreateInfo>) -> Self {
+        let (words, _) = array!(info, p_code as u8, code_size).values().as_chunks();
+        Self(words.iter().copied().map(u32::from_ne_bytes).collect())
+    }
+}
+
+pub fn create_shader_module(
+    _: &Device,
+    info: In<vk::ShaderModuleCreateInfo>,
+    _: Allocator,
+    out: Out<vk::ShaderModule>,
+) {
+    out.write(publish(ShaderModule::new(info)));
+}
+
+/// Each constant's ID and bits.
+fn specialization(info: In<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
+    let data = array!(info, p_data as u8, data_size).values();
+    let constants = array!(info, p_map_entries, map_entry_count)
+        .iter()
+        .map(|entry| {
+            let value = data
+                .get(entry.offset as usize..)
+                .and_then(|rest| rest.get(..entry.size));
+            let value = value.ok_or(Error::Invalid(
+                "a specialisation constant lies outside its data",
+            ))?;
+            Ok((
+                entry.constant_id,
+                value
+                    .iter()
+                    .rev()
+                    .fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+            ))
+        });
+    constants.collect()
+}
+
+pub fn read_stage(info: In<vk::PipelineShaderStageCreateInfo>) -> Result<Shader> {
+    let stage = match info.stage {
+        vk::ShaderStageFlags::VERTEX => Stage::Vertex,
+        vk::ShaderStageFlags::FRAGMENT => Stage::Fragment,
+        vk::ShaderStageFlags::COMPUTE => Stage::Compute,
+        other => return Err(Error::Unsupported(format!("{other:?} shaders"))),
+    };
+    let (shared, inline) = (
+        object!(info, module as Option<ShaderModule>),
+        info.next().map(ShaderModule::new),
+    );
+    let module = shared
+        .as_deref()
+        .or(inline.as_ref())
+        .ok_or(Error::Invalid("a stage has no shader module"))?;
+    let options = russet_spirv::Options {
+        stage,
+        entry_point: &string!(info, p_name).to_string_lossy(),
+        specialization: &pointee!(info, p_specialization_info)
+            .map_or(Ok(Vec::new()), specialization)?,
+    };
+    Ok(russet_spirv::read(&module.0, &options)?)
+}

@@ -1,0 +1,72 @@
+//! Presentation. The GPU draws into linear images, and a thread copies each to the window system.
+
+mod shared_memory;
+pub mod surface;
+pub mod swapchain;
+pub mod x11;
+
+use ash::vk;
+
+use crate::error::Result;
+
+/// The size of a pixel in every format that can be presented.
+const PIXEL_BYTES: usize = 4;
+
+/// Something to present to.
+pub trait Window: Send + Sync {
+    /// Its size, or `None` if it takes the size of whatever is presented.
+    fn size(&self) -> Result<Option<vk::Extent2D>>;
+
+    /// Prepares to show frames of one size.
+    fn open(&self, extent: vk::Extent2D) -> Result<Box<dyn Presenter>>;
+}
+
+/// Shows the frames of one swapchain.
+pub trait Presenter: Send {
+    /// Shows `frame`, and tells whether it still fits the window.
+    fn show(&mut self, frame: Frame<'_>) -> Result<bool>;
+}
+
+/// Rows of blue, green, red and alpha bytes.
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    bytes: &'a [u8],
+    row_bytes: usize,
+    extent: vk::Extent2D,
+}
+
+impl Frame<'_> {
+    /// Copies the pixels to `packed`, with no padding between rows.
+    fn pack_into(&self, packed: &mut [u8]) {
+        let width_bytes = self.extent.width as usize * PIXEL_BYTES;
+        for (to, from) in packed
+            .chunks_exact_mut(width_bytes)
+            .zip(self.bytes.chunks(self.row_bytes))
+        {
+            to.copy_from_slice(&from[..width_bytes]);
+        }
+    }
+}
+
+fn packed_bytes(extent: vk::Extent2D) -> usize {
+    extent.width as usize * extent.height as usize * PIXEL_BYTES
+}
+
+/// A window that shows nothing.
+struct Headless;
+
+impl Window for Headless {
+    fn size(&self) -> Result<Option<vk::Extent2D>> {
+        Ok(None)
+    }
+
+    fn open(&self, _: vk::Extent2D) -> Result<Box<dyn Presenter>> {
+        Ok(Box::new(Self))
+    }
+}
+
+impl Presenter for Headless {
+    fn show(&mut self, _: Frame<'_>) -> Result<bool> {
+        Ok(true)
+    }
+}

@@ -1,0 +1,284 @@
+//! Swapchains.
+//!
+//! An image goes round three owners: the free list, the application, and the presenting thread,
+//! which waits for the GPU, shows the image and frees it. So an acquired image is ready at once.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use ash::vk;
+use russet_drm::{Deadline, WaitFor};
+
+use super::surface::{FORMATS, Surface};
+use super::{Frame, Presenter};
+use crate::abi::{Allocator, Count, In, Out, OutList, array, handle_of, object, objects, publish};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::lock;
+use crate::queue::{Queue, Scheduler, operations};
+use crate::resource::image::Image;
+use crate::resource::memory::Memory;
+use crate::sync::Dependency;
+use crate::sync::fence::Fence;
+use crate::sync::semaphore::Semaphore;
+
+struct Availability {
+    free: VecDeque<u32>,
+    /// Success until the window changes size or goes away.
+    status: vk::Result,
+}
+
+/// What the presenting thread shares with the application's.
+struct Ring {
+    images: Vec<(Arc<Image>, Arc<Memory>)>,
+    extent: vk::Extent2D,
+    availability: Mutex<Availability>,
+    changed: Condvar,
+}
+
+impl Ring {
+    fn show(&self, presenter: &mut dyn Presenter, index: u32) -> Result<bool> {
+        let (image, memory) = &self.images[index as usize];
+        // SAFETY: the image fills its memory, the GPU has finished with it, and the application
+        // gave it up.
+        let bytes = unsafe {
+            std::slice::from_raw_parts(memory.buffer.map()?.as_ptr(), image.size_bytes() as usize)
+        };
+        presenter.show(Frame {
+            bytes,
+            row_bytes: image.subresource_layout(&Default::default())?.row_pitch as usize,
+            extent: self.extent,
+        })
+    }
+
+    fn present_all(
+        &self,
+        mut presenter: Box<dyn Presenter>,
+        scheduler: &Scheduler,
+        frames: Receiver<(u32, Dependency)>,
+    ) {
+        for (index, drawn) in frames {
+            let drawn = scheduler.wait(&[drawn], WaitFor::All, Deadline::NEVER);
+            let status = match drawn.and_then(|_| self.show(&mut *presenter, index)) {
+                Ok(true) => vk::Result::SUCCESS,
+                Ok(false) => vk::Result::SUBOPTIMAL_KHR,
+                Err(error) => error.report("presenting"),
+            };
+            let mut availability = lock(&self.availability);
+            availability.free.push_back(index);
+            if availability.status.as_raw() >= 0 {
+                availability.status = status;
+            }
+            self.changed.notify_all();
+        }
+    }
+}
+
+pub struct Swapchain {
+    ring: Arc<Ring>,
+    thread: Option<(Sender<(u32, Dependency)>, JoinHandle<()>)>,
+}
+objects!(Swapchain = vk::SwapchainKHR);
+
+impl Swapchain {
+    /// The memory behind an image, for another image that aliases it.
+    pub fn memory(&self, index: u32) -> Result<Arc<Memory>> {
+        let (_, memory) = self
+            .ring
+            .images
+            .get(index as usize)
+            .ok_or(Error::Invalid("no such swapchain image"))?;
+        Ok(memory.clone())
+    }
+
+    fn acquire(
+        &self,
+        device: &Device,
+        timeout_ns: u64,
+        semaphore: Option<&Semaphore>,
+        fence: Option<&Fence>,
+        out: Out<u32>,
+    ) -> Result<vk::Result> {
+        let (mut availability, _) = self
+            .ring
+            .changed
+            .wait_timeout_while(
+                lock(&self.ring.availability),
+                Duration::from_nanos(timeout_ns),
+                |now| now.free.is_empty() && now.status.as_raw() >= 0,
+            )
+            .unwrap_or_else(PoisonError::into_inner);
+        if availability.status.as_raw() < 0 {
+            return Err(Error::Refused(availability.status));
+        }
+        let Some(&index) = availability.free.front() else {
+            return Ok(if timeout_ns == 0 {
+                vk::Result::NOT_READY
+            } else {
+                vk::Result::TIMEOUT
+            });
+        };
+        let payloads = [
+            semaphore.map(|semaphore| &semaphore.payload),
+            fence.map(|fence| &fence.payload),
+        ];
+        payloads
+            .into_iter()
+            .flatten()
+            .try_for_each(|payload| payload.signal_temporarily(device))?;
+        availability.free.pop_front();
+        out.write(index);
+        Ok(availability.status)
+    }
+
+    fn present(&self, index: u32, drawn: Dependency) -> Result<vk::Result> {
+        self.memory(index)?;
+        let sent = self
+            .thread
+            .as_ref()
+            .is_some_and(|(frames, _)| frames.send((index, drawn)).is_ok());
+        if sent {
+            Ok(lock(&self.ring.availability).status)
+        } else {
+            Err(Error::Panic)
+        }
+    }
+}
+
+impl Drop for Swapchain {
+    fn drop(&mut self) {
+        if let Some((frames, thread)) = self.thread.take() {
+            drop(frames);
+            let _ = thread.join();
+        }
+    }
+}
+
+pub fn create_swapchain(
+    device: &Device,
+    info: In<vk::SwapchainCreateInfoKHR>,
+    _: Allocator,
+    out: Out<vk::SwapchainKHR>,
+) -> Result {
+    if !FORMATS.contains(&info.image_format) {
+        return Err(Error::Unsupported(format!(
+            "presenting {:?}",
+            info.image_format
+        )));
+    }
+    let description = vk::ImageCreateInfo {
+        image_type: vk::ImageType::TYPE_2D,
+        format: info.image_format,
+        extent: info.image_extent.into(),
+        mip_levels: 1,
+        array_layers: 1,
+        samples: vk::SampleCountFlags::TYPE_1,
+        tiling: vk::ImageTiling::LINEAR,
+        ..Default::default()
+    };
+    let images = (0..info.min_image_count.max(1)).map(|_| {
+        let image = Image::new(&description)?;
+        let memory = Arc::new(Memory::allocate(device, image.size_bytes(), false)?);
+        image.bind(memory.clone(), 0)?;
+        Ok((Arc::new(image), memory))
+    });
+    let images = images.collect::<Result<Vec<_>>>()?;
+    let presenter = object!(info, surface as Surface)?
+        .0
+        .open(info.image_extent)?;
+    let availability = Availability {
+        free: (0..images.len() as u32).collect(),
+        status: vk::Result::SUCCESS,
+    };
+    let ring = Arc::new(Ring {
+        images,
+        extent: info.image_extent,
+        availability: Mutex::new(availability),
+        changed: Condvar::new(),
+    });
+
+    let (frames, receiver) = channel();
+    let (shared, scheduler) = (ring.clone(), device.queue.clone());
+    let thread = std::thread::Builder::new()
+        .name("russet-present".into())
+        .spawn(move || shared.present_all(presenter, &scheduler, receiver))
+        .map_err(Error::Thread)?;
+    out.write(publish(Swapchain {
+        ring,
+        thread: Some((frames, thread)),
+    }));
+    Ok(())
+}
+
+pub fn get_swapchain_images(
+    _: &Device,
+    swapchain: &Swapchain,
+    count: Count,
+    out: OutList<vk::Image>,
+) -> Result<vk::Result> {
+    out.enumerate(
+        count,
+        swapchain
+            .ring
+            .images
+            .iter()
+            .map(|(image, _)| handle_of(image)),
+    )
+}
+
+pub fn acquire_next_image(
+    device: &Device,
+    swapchain: &Swapchain,
+    timeout_ns: u64,
+    semaphore: Option<&Semaphore>,
+    fence: Option<&Fence>,
+    out: Out<u32>,
+) -> Result<vk::Result> {
+    swapchain.acquire(device, timeout_ns, semaphore, fence, out)
+}
+
+pub fn acquire_next_image2(
+    device: &Device,
+    info: In<vk::AcquireNextImageInfoKHR>,
+    out: Out<u32>,
+) -> Result<vk::Result> {
+    let semaphore = object!(info, semaphore as Option<Semaphore>);
+    let fence = object!(info, fence as Option<Fence>);
+    object!(info, swapchain as Swapchain)?.acquire(
+        device,
+        info.timeout,
+        semaphore.as_deref(),
+        fence.as_deref(),
+        out,
+    )
+}
+
+pub fn queue_present(queue: &Queue, info: In<vk::PresentInfoKHR>) -> Result<vk::Result> {
+    let waits = operations(
+        array!(info, p_wait_semaphores, wait_semaphore_count).iter(),
+        &[],
+    );
+    let drawn = queue.submit(waits, [].into_iter(), [].into_iter(), None)?;
+    let indices = array!(info, p_image_indices, swapchain_count).values();
+    let mut worst = vk::Result::SUCCESS;
+    for (position, (swapchain, &index)) in array!(info, p_swapchains, swapchain_count)
+        .iter()
+        .zip(indices)
+        .enumerate()
+    {
+        let status = swapchain
+            .object::<Swapchain>()?
+            .present(index, drawn.clone())?;
+        if !info.p_results.is_null() {
+            // SAFETY: the array has a place for each swapchain.
+            unsafe { info.p_results.add(position).write(status) };
+        }
+        if worst.as_raw() >= 0 && status != vk::Result::SUCCESS {
+            worst = status;
+        }
+    }
+    Ok(worst)
+}
