@@ -1,7 +1,6 @@
 //! `russet compile`.
 
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -9,9 +8,10 @@ use anyhow::{Context, Result, bail};
 use russet_codegen::{Binary, Statistics};
 use russet_ir::Shader;
 use russet_isa::apple9::Apple9;
+use russet_isa::text::{disassemble, format_hex};
 use russet_spirv::{EntryPoint, Options, limits};
 
-use crate::files::write_atomically;
+use crate::code_files::{read_limited, write_output};
 
 const AFTER_HELP: &str = "\
 The shader is compiled as part of the plainest pipeline that it fits: attributes of four floats, \
@@ -25,7 +25,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Args {
-    /// A SPIR-V module
+    /// A SPIR-V module; - is standard input
     #[arg(value_name = "FILE")]
     input: PathBuf,
     /// Write to this file and not to standard output
@@ -94,17 +94,15 @@ fn parse_constant(text: &str) -> Result<(u32, u64), &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let bytes =
-        compile(&args).with_context(|| format!("cannot compile {}", args.input.display()))?;
-    match &args.output {
-        Some(path) => write_atomically(path, &bytes)?,
-        None => std::io::stdout().write_all(&bytes)?,
-    }
+    let module = read_limited(&args.input, 4 * limits::MODULE_WORDS as u64)?;
+    let output = compile(&module, &args)
+        .with_context(|| format!("cannot compile {}", args.input.display()))?;
+    write_output(args.output.as_deref(), &output)?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn compile(args: &Args) -> Result<Vec<u8>> {
-    let words = read_module(&args.input)?;
+fn compile(module: &[u8], args: &Args) -> Result<Vec<u8>> {
+    let words = russet_spirv::words_from_bytes(module)?;
     let entry = choose_entry(&words, args)?;
     let start = Instant::now();
     let options = Options {
@@ -118,35 +116,20 @@ fn compile(args: &Args) -> Result<Vec<u8>> {
         report(&entry, &binary, start.elapsed());
         Ok(binary.code)
     };
-    Ok(
-        match args.emit.unwrap_or(if args.output.is_some() {
-            Emit::Raw
-        } else {
-            Emit::Assembly
-        }) {
-            Emit::Raw => code(shader)?,
-            Emit::Hex => (code(shader)?
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect::<String>()
-                + "\n")
-                .into(),
-            Emit::Assembly => russet_isa::text::disassemble::<Apple9>(&code(shader)?)?.into(),
-            Emit::Ir => {
-                russet_ir::optimize(&mut shader);
-                shader.to_string().into()
-            }
-        },
-    )
-}
-
-fn read_module(path: &Path) -> Result<Vec<u32>> {
-    let mut bytes = Vec::new();
-    // One word past the limit is enough for the reader to refuse the module.
-    std::fs::File::open(path)?
-        .take(4 * (limits::MODULE_WORDS as u64 + 1))
-        .read_to_end(&mut bytes)?;
-    Ok(russet_spirv::words_from_bytes(&bytes)?)
+    let usual = if args.output.is_some() {
+        Emit::Raw
+    } else {
+        Emit::Assembly
+    };
+    Ok(match args.emit.unwrap_or(usual) {
+        Emit::Raw => code(shader)?,
+        Emit::Hex => format_hex(&code(shader)?).into(),
+        Emit::Assembly => disassemble::<Apple9>(&code(shader)?)?.into(),
+        Emit::Ir => {
+            russet_ir::optimize(&mut shader);
+            shader.to_string().into()
+        }
+    })
 }
 
 fn choose_entry(words: &[u32], args: &Args) -> Result<EntryPoint> {

@@ -58,9 +58,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     );
     check_folder(&args.output)?;
     let config = args.gpu.chip().map(|chip| Config {
-        chip,
         engine: args.engine.engine(),
-        ..Config::default()
+        ..Config::new(chip)
     });
     let mut again = Command::new(std::env::current_exe()?);
     again.args(std::env::args_os().skip(1)).arg("--in-session");
