@@ -175,3 +175,47 @@ impl Contents {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::allocate::fit;
+
+    /// A sum that is carried around a loop, beside a step that is live all through it.
+    fn counting_loop() -> Program {
+        let mut program = Program::default();
+        let [step, sum, next] = [(); 3].map(|()| program.fresh(1));
+        program.insts = vec![
+            Inst::copy(step, Operand::uniform(0)),
+            Inst::copy(sum, Operand::immediate(0)),
+            Inst::marker(Op::Loop),
+            Inst::new(Op::IAdd, Some(next), &[sum, step]),
+            Inst::copy(sum, next),
+            Inst::marker(Op::EndLoop),
+        ];
+        program
+    }
+
+    fn check_with(change: impl FnOnce(&mut [Inst])) -> Result<(), String> {
+        let mut allocation = fit(counting_loop(), REGISTERS).unwrap();
+        change(&mut allocation.program.insts);
+        check(&counting_loop(), &allocation, REGISTERS)
+    }
+
+    #[test]
+    fn faults_that_show_only_on_the_second_trip_are_found() {
+        assert_eq!(check_with(|_| {}), Ok(()));
+        let early_release = check_with(|insts| insts[3].sources[1].last_use = true);
+        assert!(
+            early_release
+                .unwrap_err()
+                .starts_with("virtual register 0 is not")
+        );
+        let lost_copy = check_with(|insts| insts[4].dest = Some(Operand::new(File::Register, 9)));
+        assert!(
+            lost_copy
+                .unwrap_err()
+                .starts_with("virtual register 1 is not")
+        );
+    }
+}

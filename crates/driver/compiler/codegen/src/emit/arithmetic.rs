@@ -2,15 +2,17 @@
 
 use russet_ir::{Alu, Axis, Packing, SUBGROUP_SIZE, Scan, Unpacking, Width};
 use russet_isa::apple9::{
-    self, Condition, Field, Instruction, IntegerType, Norm, Op as IsaOp, Packed, Reduction, truth,
+    self, Condition, Field, Instruction, IntegerType, Norm, Op as IsaOp, Packed, Reduction,
+    Shuffle, truth,
 };
 use russet_isa::{Flags, Operand as IsaOperand};
 
-use super::operands::{flagged, float, hinted, in_turn, kept, plain, released};
+use super::operands::{flagged, float, hinted, in_turn, kept, low_half, plain, released};
 use super::{Carry, Completion, Emitted, Emitter, Hazards};
-use crate::mir::{File, Function, Inst, LOW_REGISTERS, Number, Op, Operand, Relation, Test};
+use crate::mir::{
+    File, Function, Inst, LOW_REGISTERS, Number, Op, Operand, QUAD_LANES, Relation, Route, Test,
+};
 
-const QUAD_LANES: u8 = 4;
 const ZERO: IsaOperand = IsaOperand::immediate(0);
 const SIGN_BIT: u32 = 1 << 31;
 /// Adding this changes no float, so an addition of it is a conversion.
@@ -136,8 +138,8 @@ fn extremum(op: Op, dest: Operand, sources: &[Operand]) -> Instruction {
 
 fn logic(table: u8, dest: Operand, sources: &[Operand]) -> Instruction {
     let second = flagged(hinted(sources[1]), Flags::WIDE, sources[1].is_immediate());
-    Instruction::new(IsaOp::Logic, &[plain(dest), hinted(sources[0]), second])
-        .with(Field::Truth, table)
+    let dest = flagged(plain(dest), Flags::KEEP, dest.file == File::Export);
+    Instruction::new(IsaOp::Logic, &[dest, hinted(sources[0]), second]).with(Field::Truth, table)
 }
 
 /// An instruction with a destination and all of `inst`'s sources.
@@ -329,13 +331,23 @@ fn single(inst: &Inst, dest: Operand) -> Option<(Instruction, Carry)> {
                 .with(Field::Invert, true),
             Never,
         ),
-        Op::Shuffle => (
-            new(
-                IsaOp::SimdShuffle,
-                &[kept(dest), plain(sources[0]), plain(sources[1]).low()],
-            ),
-            Never,
-        ),
+        Op::Shuffle(route) => {
+            let op = if route == Route::InQuad {
+                IsaOp::QuadShuffle
+            } else {
+                IsaOp::SimdShuffle
+            };
+            let pattern = if route == Route::Xor {
+                Shuffle::Xor
+            } else {
+                Shuffle::Index
+            };
+            let shuffle = new(
+                op,
+                &[kept(dest), plain(sources[0]), low_half(sources[1], plain)],
+            );
+            (shuffle.with(Field::Pattern, pattern), Never)
+        }
         Op::Reduce(alu, scan) => {
             let op = if scan == Scan::Reduce(QUAD_LANES) {
                 IsaOp::QuadReduce
@@ -402,6 +414,10 @@ impl Emitter<'_> {
                 );
                 self.issue(add, hazards(Carry::Always))
             }
+            (File::Export, File::Register) => self.issue(
+                logic(truth::OR, dest, &[source, source]),
+                hazards(Carry::Always),
+            ),
             (File::Frame, _) => {
                 self.statistics.spills += 1;
                 let save = copy(plain(source).with(Flags::RELEASE));

@@ -25,11 +25,14 @@ const SKIP_COST: u32 = 12;
 const MEMORY_COST: u32 = 10;
 
 /// An open `if` or loop.
-pub struct Scope {
+pub struct Scope<'a> {
     /// Where a loop's body starts.
     header: Option<usize>,
     /// The jumps to the marker that ends the arm or the loop.
     skips: Vec<usize>,
+    /// The break that a loop starts with. It is tested once before the loop and again at its end,
+    /// where it needs no jump of its own.
+    leading_break: Option<&'a Inst>,
 }
 
 /// Whether the code up to the end of this arm or loop is worth a jump.
@@ -60,9 +63,9 @@ fn jump(op: IsaOp, from: usize, to: usize) -> Instruction {
     Instruction::new(op, &[]).with(Field::Target, to as i64 - from as i64)
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
     /// Emits a marker; `rest` is what follows it.
-    pub(super) fn control(&mut self, inst: &Inst, rest: &[Inst]) -> Emitted {
+    pub(super) fn control(&mut self, inst: &'a Inst, rest: &[Inst]) -> Emitted {
         match inst.op {
             Op::If(test) => {
                 self.compare(
@@ -98,8 +101,20 @@ impl Emitter<'_> {
             }
             Op::Break(test) => self.leave_loop(test, inst, rest),
             _ => {
+                let &Scope {
+                    header,
+                    leading_break,
+                    ..
+                } = self.scopes.last().expect("markers nest");
+                if let Some(Inst {
+                    op: Op::Break(Some(test)),
+                    sources,
+                    ..
+                }) = leading_break
+                {
+                    self.continue_unless(*test, sources)?;
+                }
                 self.wait(self.scoreboard.busy())?;
-                let header = self.scopes.last().and_then(|scope| scope.header);
                 self.put(jump(
                     IsaOp::JumpAny,
                     self.bytes.len(),
@@ -123,7 +138,21 @@ impl Emitter<'_> {
         self.issue(instruction, hazards)
     }
 
-    fn leave_loop(&mut self, test: Option<Test>, inst: &Inst, rest: &[Inst]) -> Emitted {
+    fn continue_unless(&mut self, test: Test, sources: &[Operand]) -> Emitted {
+        self.compare(
+            IF_PREDICATE,
+            Test {
+                inverted: false,
+                ..test
+            },
+            sources,
+        )?;
+        self.put(
+            Instruction::new(IsaOp::While, &[IF_PREDICATE]).with(Field::Invert, !test.inverted),
+        )
+    }
+
+    fn leave_loop(&mut self, test: Option<Test>, inst: &'a Inst, rest: &[Inst]) -> Emitted {
         let ifs = self
             .scopes
             .iter()
@@ -132,19 +161,16 @@ impl Emitter<'_> {
             .count() as u32;
         match test {
             Some(test) if ifs == 0 => {
-                self.compare(
-                    IF_PREDICATE,
-                    Test {
-                        inverted: false,
-                        ..test
-                    },
-                    &inst.sources,
-                )?;
-                self.put(
-                    Instruction::new(IsaOp::While, &[IF_PREDICATE])
-                        .with(Field::Invert, !test.inverted),
-                )?;
-                return self.skip_if_costly(rest);
+                let start = self.bytes.len();
+                self.continue_unless(test, &inst.sources)?;
+                self.skip_if_costly(rest)?;
+                if let Some(scope) = self.scopes.last_mut()
+                    && scope.header == Some(start)
+                    && scope.leading_break.is_none()
+                {
+                    (scope.header, scope.leading_break) = (Some(self.bytes.len()), Some(inst));
+                }
+                return Ok(());
             }
             Some(test) => self.compare(BREAK_PREDICATE, test, &inst.sources)?,
             // `break` is not known to take the constant predicate, and no word is below zero.
@@ -169,6 +195,7 @@ impl Emitter<'_> {
         self.scopes.push(Scope {
             header,
             skips: Vec::new(),
+            leading_break: None,
         });
         let needed = LOOP_LEVELS + self.scopes.len() as u32;
         crate::within_limit("levels of nested control flow", needed, MAX_LEVELS)

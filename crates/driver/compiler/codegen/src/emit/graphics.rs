@@ -2,9 +2,9 @@
 
 use russet_ir::{Sample, SampleKind};
 use russet_isa::Operand as IsaOperand;
-use russet_isa::apple9::{DepthPlanes, Field, Instruction, Op as IsaOp, truth};
+use russet_isa::apple9::{BlockMode, DepthPlanes, Field, Instruction, Op as IsaOp};
 
-use super::operands::{hinted, in_turn, kept, plain, released};
+use super::operands::{hinted, in_turn, kept, low_half, plain, released};
 use super::slots::{EXPORT_SLOT, Places, mask_of};
 use super::{Carry, Completion, Emitted, Emitter, Hazards};
 use crate::Error;
@@ -30,25 +30,13 @@ fn release(domain: Domain) -> Instruction {
     Instruction::new(IsaOp::EndTile, &[]).with(Field::Control, controls(domain).1)
 }
 
-fn block_mode(layered: bool, multisampled: bool) -> u16 {
+fn block_mode(layered: bool, multisampled: bool) -> BlockMode {
     match (layered, multisampled) {
-        (false, false) => 0x5a8,
-        (false, true) => 0x228,
-        (true, false) => 0x528,
-        (true, true) => 0x028,
+        (false, false) => BlockMode::Plain,
+        (false, true) => BlockMode::Multisampled,
+        (true, false) => BlockMode::Layered,
+        (true, true) => BlockMode::LayeredMultisampled,
     }
-}
-
-fn sample_mask(mask: Operand) -> IsaOperand {
-    if mask.is_register() {
-        released(mask).low()
-    } else {
-        plain(mask)
-    }
-}
-
-fn export_hazards(word: Operand, source: Operand) -> Hazards {
-    Hazards::new(Some(word), &[source], Carry::Always).completing(Completion::Fixed(EXPORT_SLOT))
 }
 
 impl Emitter<'_> {
@@ -60,8 +48,8 @@ impl Emitter<'_> {
         let late = hazards(Carry::Never).completing(Completion::Late);
         match (inst.op, inst.dest) {
             (Op::StoreVertexOutput { slot }, _) => {
-                let word = self.exports.output(slot);
-                self.export(word, sources[0])
+                let store = new(IsaOp::StoreVarying, &[plain(sources[0])]);
+                self.issue(store.with(Field::Output, slot), hazards(Carry::Always))
             }
             (Op::Iterate { coefficient }, Some(dest)) => {
                 let position = sources
@@ -93,7 +81,11 @@ impl Emitter<'_> {
             (Op::LoadTile { word }, Some(dest)) => {
                 let load = new(
                     IsaOp::TileLoad,
-                    &[plain(dest), sample_mask(sources[0]), IsaOperand::NONE],
+                    &[
+                        plain(dest),
+                        low_half(sources[0], released),
+                        IsaOperand::NONE,
+                    ],
                 );
                 self.issue_late(load.with(Field::Offset, word), late)
             }
@@ -105,7 +97,7 @@ impl Emitter<'_> {
             (Op::StoreTile { word }, _) => {
                 let store = new(
                     IsaOp::TileStore,
-                    &[plain(sources[1]), sample_mask(sources[0])],
+                    &[plain(sources[1]), low_half(sources[0], released)],
                 );
                 let carry = if sources[0].is_register() {
                     Carry::AtLastUse
@@ -115,8 +107,8 @@ impl Emitter<'_> {
                 self.issue(store.with(Field::Offset, word), hazards(carry))
             }
             (Op::WriteCoverage { test }, _) => self.write_coverage(test, sources[0]),
-            (Op::WriteDepthStencil { depth, stencil }, _) => {
-                self.write_depth_stencil(depth, stencil, sources)
+            (Op::WriteDepthStencil { depth, stencil }, Some(pair)) => {
+                self.write_depth_stencil(depth, stencil, pair, sources)
             }
             (Op::Acquire(domain), _) => self.after_everything(acquire(domain)),
             (Op::Release(domain), _) => self.after_everything(release(domain)),
@@ -124,10 +116,9 @@ impl Emitter<'_> {
                 self.sample(sample, components, dest, inst)
             }
             (Op::StoreImage { float }, _) => {
-                let parameters = self.export_parameters(inst, 1, u16::MAX)?;
                 let write = new(
                     IsaOp::ImageWrite,
-                    &[plain(parameters), released(sources[0]).pair()],
+                    &[plain(sources[1]), released(sources[0]).pair()],
                 );
                 self.store_from_exports(write.with(Field::Float, float), &sources[..1])
             }
@@ -140,8 +131,7 @@ impl Emitter<'_> {
                 },
                 _,
             ) => {
-                let parameters = self.export_parameters(inst, 0, u16::MAX)?;
-                let store = new(IsaOp::BlockStore, &[plain(parameters)])
+                let store = new(IsaOp::BlockStore, &[plain(sources[0])])
                     .with(Field::Image, image)
                     .with(Field::Mode, block_mode(layered, multisampled))
                     .with(Field::Format, format);
@@ -154,34 +144,8 @@ impl Emitter<'_> {
         }
     }
 
-    fn export(&mut self, word: Operand, source: Operand) -> Emitted {
-        let or = Instruction::new(IsaOp::Logic, &[kept(word), hinted(source), hinted(source)]);
-        self.issue(
-            or.with(Field::Truth, truth::OR),
-            export_hazards(word, source),
-        )
-    }
-
-    /// Exports the sources from `first` on to the parameter words in `mask`, and returns those.
-    fn export_parameters(
-        &mut self,
-        inst: &Inst,
-        first: usize,
-        mask: u16,
-    ) -> Result<Operand, Error> {
-        let parameters = self.exports.parameters(inst);
-        let (direct, exported) = inst.sources.split_at(first);
-        let words = (0..u16::BITS).filter(|word| mask >> word & 1 != 0);
-        for (word, mut source) in words.zip(in_turn(exported)) {
-            source.last_use &= !direct.iter().any(|later| later.same_place(&source));
-            self.export(parameters.word(word), source)?;
-        }
-        Ok(parameters)
-    }
-
     fn sample(&mut self, sample: Sample, components: u8, dest: Operand, inst: &Inst) -> Emitted {
-        let parameters = self.export_parameters(inst, 2, sample.parameters)?;
-        let (texture, sampler) = (inst.sources[0], inst.sources[1]);
+        let [texture, sampler, parameters] = std::array::from_fn(|position| inst.sources[position]);
         let mask = match sample.kind {
             SampleKind::Gather(component) => 1 << component,
             _ => components,
@@ -202,7 +166,7 @@ impl Emitter<'_> {
             .with(Field::Filter, sample.kind == SampleKind::Filter)
             .with(Field::QueryLod, sample.kind == SampleKind::QueryLod);
         self.scoreboard.retire_exports();
-        let hazards = Hazards::new(Some(dest), &[parameters, texture, sampler], Carry::Never);
+        let hazards = Hazards::of(inst, Carry::Never);
         let on_slot = |slot| read.with(Field::Slot, slot).with(Field::SlotAgain, slot);
         self.issue_on(on_slot, hazards.completing(Completion::Late))
     }
@@ -222,9 +186,7 @@ impl Emitter<'_> {
         self.put(acquire(Domain::DepthStencil))
     }
 
-    fn write_coverage(&mut self, test: bool, control: Operand) -> Emitted {
-        let word = self.exports.coverage_pair().word(0);
-        self.export(word, control)?;
+    fn write_coverage(&mut self, test: bool, word: Operand) -> Emitted {
         if test {
             self.begin_test()?;
         }
@@ -238,13 +200,18 @@ impl Emitter<'_> {
         )
     }
 
-    fn write_depth_stencil(&mut self, depth: bool, stencil: bool, sources: &[Operand]) -> Emitted {
-        let pair = self.exports.coverage_pair();
+    fn write_depth_stencil(
+        &mut self,
+        depth: bool,
+        stencil: bool,
+        pair: Operand,
+        sources: &[Operand],
+    ) -> Emitted {
         for (word, source) in (0..).map(|word| pair.word(word)).zip(in_turn(sources)) {
             let export = Instruction::new(IsaOp::Mov, &[kept(word), hinted(source)]);
             self.issue(
                 export.with(Field::PerLane, depth),
-                export_hazards(word, source),
+                Hazards::new(Some(word), &[source], Carry::Always),
             )?;
         }
         self.begin_test()?;
@@ -255,15 +222,5 @@ impl Emitter<'_> {
         };
         let store = Instruction::new(IsaOp::DepthStore, &[plain(pair)]).with(Field::Planes, planes);
         self.issue(store, Hazards::new(None, &[pair], Carry::Always))
-    }
-
-    /// Outputs are stored together at the end, so that only the first store waits.
-    pub(super) fn store_vertex_outputs(&mut self) -> Emitted {
-        for (word, slot) in self.exports.outputs() {
-            let store =
-                Instruction::new(IsaOp::StoreVarying, &[plain(word)]).with(Field::Output, slot);
-            self.issue(store, Hazards::new(None, &[word], Carry::Always))?;
-        }
-        Ok(())
     }
 }

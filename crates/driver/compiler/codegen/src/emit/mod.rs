@@ -20,9 +20,9 @@ use crate::mir::{File, Inst, Operand, Program};
 use crate::{Error, Options, Statistics};
 pub use arithmetic::is_native_reduction;
 use control::Scope;
-use exports::Exports;
+
 pub use operands::{Precision, is_float_immediate};
-use slots::{Completion, Places, Scoreboard};
+use slots::{Completion, EXPORT_SLOT, Places, Scoreboard};
 
 /// One program's bytes, and what it needs.
 pub struct Code {
@@ -61,7 +61,10 @@ impl Hazards {
             keeps: Places::of(sources.iter().filter(|s| s.is_register() && !s.last_use)),
             writes: Places::of(&dest),
             carry,
-            completion: Completion::AtOnce,
+            completion: match dest {
+                Some(dest) if dest.file == File::Export => Completion::Fixed(EXPORT_SLOT),
+                _ => Completion::AtOnce,
+            },
             after: 0,
         }
     }
@@ -79,20 +82,20 @@ struct Emitter<'a> {
     options: &'a Options,
     bytes: Vec<u8>,
     scoreboard: Scoreboard,
-    exports: Exports,
-    scopes: Vec<Scope>,
+
+    scopes: Vec<Scope<'a>>,
     statistics: Statistics,
 }
 
 type Emitted = Result<(), Error>;
 
 pub fn emit(program: Program, options: &Options) -> Result<Code, Error> {
-    let insts = tidy::tidy(program.insts);
+    let (insts, export_words) = exports::place_exports(tidy::tidy(program.insts))?;
     let mut emitter = Emitter {
         options,
         bytes: Vec::with_capacity(8 * insts.len()),
         scoreboard: Scoreboard::default(),
-        exports: Exports::new(&insts)?,
+
         scopes: Vec::new(),
         statistics: Statistics::default(),
     };
@@ -102,12 +105,12 @@ pub fn emit(program: Program, options: &Options) -> Result<Code, Error> {
             false => emitter.arithmetic(inst)?,
         }
     }
-    emitter.store_vertex_outputs()?;
+
     emitter.after_everything(Instruction::new(IsaOp::Stop, &[]))?;
     let operands = insts.iter().flat_map(Inst::operands);
     let uniforms = operands.filter(|operand| operand.file == File::Uniform);
     Ok(Code {
-        export_words: emitter.exports.words(),
+        export_words,
         uniform_words: uniforms
             .map(|u| u.index + u32::from(u.words))
             .max()

@@ -60,6 +60,14 @@ pub fn kept(operand: Operand) -> IsaOperand {
     plain(operand).with(Flags::KEEP)
 }
 
+/// The low half of a register, or an immediate.
+pub fn low_half(operand: Operand, register: fn(Operand) -> IsaOperand) -> IsaOperand {
+    match operand.file {
+        File::Immediate => plain(operand),
+        _ => register(operand).low(),
+    }
+}
+
 /// Reads an immediate as a float; selection has checked that it is one.
 pub fn float(operand: Operand, register: fn(Operand) -> IsaOperand) -> IsaOperand {
     match operand.file {

@@ -1,13 +1,14 @@
 //! Reads the fields of texture and sampler descriptors from inside a shader.
 
 use russet_ir::{Access, Builder, Value, Values, Wide};
+use russet_isa::apple9::SampleMode;
 use russet_layout::descriptor::tables::{APPLE9_SAMPLER, APPLE9_TEXTURE};
 use russet_layout::descriptor::{DescriptorBytes, Field, MipFilter};
 
 use crate::Options;
 
 /// Levels of detail are counted in steps of this many to a level.
-pub const LOD_STEPS: f32 = 64.0;
+pub const LOD_STEPS: f32 = (1 << SampleMode::LOD_FRACTION_BITS) as f32;
 
 /// One entry of the texture table or the sampler table.
 struct Entry<'a, 's> {

@@ -8,72 +8,16 @@ use russet_ir::{
     Value, Values,
 };
 
+use russet_isa::apple9::{Level, SampleMode, Shape};
+
 use super::descriptor::LOD_STEPS;
 use crate::Error;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    Flat,
-    Layered,
-    Volume,
-    Cube,
-    LayeredCube,
-}
-
-/// Where the level of detail comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Level {
-    Implicit,
-    Bias,
-    BiasAndMinimum,
-    Explicit,
-    Gradient,
-    GradientAndMinimum,
-    Fetch,
-    FetchSample,
-}
-
-/// Added to a mode, with or without an offset, it compares.
-const COMPARE: u16 = 0x20;
-
-/// Each known mode, its variant with a texel offset, and whether that variant can compare.
-#[rustfmt::skip]
-const MODES: &[(Shape, Level, u16, Option<(u16, bool)>)] = {
-    use {Level::*, Shape::*};
-    &[
-        (Flat,        Implicit,           0x0000, Some((0x0201, true))),
-        (Flat,        Bias,               0x0004, Some((0x0281, true))),
-        (Flat,        BiasAndMinimum,     0x0804, None),
-        (Flat,        Explicit,           0x0100, Some((0x0211, true))),
-        (Flat,        Gradient,           0x0104, Some((0x0209, true))),
-        (Flat,        GradientAndMinimum, 0x0114, None),
-        (Flat,        Fetch,              0x2480, None),
-        (Flat,        FetchSample,        0x1480, None),
-        (Layered,     Bias,               0x040c, None),
-        (Layered,     Explicit,           0x0508, Some((0x0651, false))),
-        (Layered,     Gradient,           0x050c, None),
-        (Layered,     GradientAndMinimum, 0x051c, None),
-        (Layered,     Fetch,              0x24a0, None),
-        (Layered,     FetchSample,        0x14a0, None),
-        (Volume,      Bias,               0x0190, Some((0x0299, false))),
-        (Volume,      Explicit,           0x2188, Some((0x0219, false))),
-        (Volume,      Gradient,           0x019c, Some((0x0319, false))),
-        (Volume,      Fetch,              0x0198, None),
-        (Cube,        Bias,               0x0014, None),
-        (Cube,        Explicit,           0x0300, None),
-        (LayeredCube, Bias,               0x001c, None),
-        (LayeredCube, Explicit,           0x0308, None),
-    ]
-};
-
-/// The level word: a signed 12-bit level of detail in the high half, and a layer in the low.
-const LOD_SHIFT: u32 = 16;
-const LOD_MASK: u32 = 0xfff;
-const LOD_LIMIT: f32 = 2047.0 / LOD_STEPS;
-const WHOLE_LEVEL_SHIFT: u32 = 22;
-/// Where a cube array's face, or a multisampled image's sample, lies above the layer.
-const ABOVE_LAYER_SHIFT: u32 = 12;
-const FIRST_GRADIENT_WORD: usize = 4;
+const LOD_SHIFT: u32 = SampleMode::LOD_SHIFT;
+const LOD_MASK: u32 = (1 << SampleMode::LOD_BITS) - 1;
+const LOD_LIMIT: f32 = (LOD_MASK >> 1) as f32 / LOD_STEPS;
+const WHOLE_LEVEL_SHIFT: u32 = LOD_SHIFT + SampleMode::LOD_FRACTION_BITS;
+const ABOVE_LAYER_SHIFT: u32 = SampleMode::ABOVE_LAYER_SHIFT;
 const MAX_PARAMETERS: usize = 10;
 const OFFSETS: std::ops::RangeInclusive<i32> = -8..=7;
 
@@ -145,28 +89,18 @@ impl Read {
 
     /// The mode and the offsets of the instruction that does this read, if there is one.
     fn encoding(&self, b: &Builder) -> Option<(u16, [i8; 3])> {
-        let level = self.level();
-        let &(.., plain, with_offset) = MODES
-            .iter()
-            .find(|row| (row.0, row.1) == (self.shape, level))?;
-        let compares = self.operands.compare.is_some();
-        if compares && matches!(level, Level::BiasAndMinimum | Level::GradientAndMinimum) {
-            return None;
-        }
         let mut offset = [0; 3];
         for (field, &value) in offset.iter_mut().zip(&self.operands.offset) {
             let texels = b.as_constant(value)?.cast_signed();
             *field = OFFSETS.contains(&texels).then_some(texels as i8)?;
         }
-        let mode = match offset {
-            [0, 0, 0] => plain,
-            _ => {
-                with_offset
-                    .filter(|&(_, can_compare)| can_compare || !compares)?
-                    .0
-            }
+        let mode = SampleMode {
+            shape: self.shape,
+            level: self.level(),
+            compares: self.operands.compare.is_some(),
+            has_offset: offset != [0; 3],
         };
-        Some((if compares { mode | COMPARE } else { mode }, offset))
+        Some((mode.encode()?, offset))
     }
 
     /// Builds the one instruction that does this read, if there is one.
@@ -230,7 +164,10 @@ impl Read {
             .iter()
             .zip(&operands.ddy)
             .flat_map(|(&x, &y)| [x, y]);
-        for (word, gradient) in words[FIRST_GRADIENT_WORD..].iter_mut().zip(gradients) {
+        for (word, gradient) in words[SampleMode::FIRST_GRADIENT_WORD..]
+            .iter_mut()
+            .zip(gradients)
+        {
             *word = Some(gradient);
         }
         words

@@ -87,8 +87,10 @@ impl Operand {
 
     /// The words that the operand covers in `file`; none if it lives elsewhere.
     pub fn span(&self, file: File) -> Range<usize> {
-        let words = if self.file == file { self.words } else { 0 };
-        self.index as usize..self.index as usize + usize::from(words)
+        if self.file != file {
+            return 0..0;
+        }
+        self.index as usize..self.index as usize + usize::from(self.words)
     }
 }
 

@@ -4,6 +4,7 @@ use russet_ir::{Alu, Atomic, Axis, Packing, Sample, Scan, SystemValue, Unpacking
 
 /// The largest integer that an operand field holds.
 pub const MAX_INTEGER: u32 = 0xff;
+pub const QUAD_LANES: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Number {
@@ -53,6 +54,16 @@ pub enum Function {
     Floor,
     Ceiling,
     Truncate,
+}
+
+/// How a shuffle finds the lane to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    Lane,
+    /// This lane's number, with these bits flipped.
+    Xor,
+    /// This lane of the quad.
+    InQuad,
 }
 
 /// What a device access moves, and the constants of `base + (index << shift) + offset`.
@@ -161,8 +172,8 @@ pub enum Op {
 
     /// `[word]`, consumed.
     Ballot,
-    /// `[word, lane]`
-    Shuffle,
+    /// `[word, lane]`; the lane may be an immediate.
+    Shuffle(Route),
     Reduce(Alu, Scan),
 
     /// `[word]`
@@ -294,7 +305,7 @@ impl Op {
                 | LoadPrivate
                 | StorePrivate
                 | Ballot
-                | Shuffle
+                | Shuffle(_)
                 | Reduce(..)
         )
     }

@@ -12,6 +12,7 @@ mod graphics;
 mod memory;
 mod operands;
 mod preamble;
+mod shuffle;
 
 use russet_ir::{Effect, Machine, Op as IrOp, Shader, SystemValue, Value};
 
@@ -129,7 +130,10 @@ impl<'a> Selector<'a> {
             Machine::MemoryBarrier => Op::MemoryBarrier,
             Machine::System(system) if system != SystemValue::Coverage => Op::System(system),
             Machine::Ballot => Op::Ballot,
-            Machine::Shuffle => Op::Shuffle,
+            Machine::Shuffle => {
+                self.shuffle(value);
+                return Ok(());
+            }
             Machine::Subgroup(alu, scan) => Op::Reduce(alu, scan),
             Machine::Derivative { axis, .. } => Op::Derivative(axis),
             Machine::Pack(packing) => Op::Pack(packing),
