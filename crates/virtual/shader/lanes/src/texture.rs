@@ -111,6 +111,8 @@ pub enum TileFormat {
     Srgba8,
     Rg11B10Float,
     Rgb9E5,
+    /// The image's own channels: 8-bit normalised ones, or a packed word.
+    AsInImage,
 }
 
 /// Writes the whole tile through a PBE descriptor, once for the group.

@@ -53,6 +53,7 @@ impl Conversion {
             TileFormat::Bits8 => (R8G8B8A8, None),
             // The instruction has one code for 16-bit integers and halves.
             TileFormat::Bits16 if image.number.is_integer() => (R16G16B16A16, None),
+            TileFormat::AsInImage => (image.channels, None),
             TileFormat::Bits32 => (R32G32B32A32, None),
             TileFormat::Bits16 | TileFormat::Float16 => (R16G16B16A16, Some(NumberType::Float)),
             TileFormat::Unorm8 | TileFormat::Srgba8 => (R8G8B8A8, Some(NumberType::Unorm)),

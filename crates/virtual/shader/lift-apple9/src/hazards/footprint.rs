@@ -147,7 +147,8 @@ impl Footprint {
             }
         };
         let mut footprint = Self {
-            waits_for: i.get(Field::Wait) as Status,
+            // A texture instruction waits for its parameters, on slot 1, by itself.
+            waits_for: i.get(Field::Wait) as Status | Status::from(i.op() == Op::Texture),
             ..Self::default()
         };
         for (index, &operand) in i.operands().iter().enumerate() {
