@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use crate::{Alu, Effect, Op, Shader, Type, Value};
+use crate::{Alu, Effect, Machine, Op, Shader, Type, Value};
 
 /// About what the mask changes of an `if` cost, in simple instructions.
 const MAX_COST: u32 = 12;
@@ -73,6 +73,9 @@ fn cost(op: Op) -> u32 {
         Op::Alu(FRcp | FRsqrt | FSqrt | FExp2 | FLog2 | FSinQuadrant) => 3,
         Op::Alu(UDiv) => MAX_COST,
         Op::Alu(_) | Op::Phi | Op::BreakIf => 1,
+        // These cannot fault, though they are too costly to count as pure.
+        Op::Machine(Machine::Iterate { .. } | Machine::LoadFlat { .. }) => 1,
+        Op::Machine(Machine::Load(_, access)) if access.always_valid => 1,
         _ if op.effect() == Effect::Pure => 0,
         _ => u32::MAX,
     }

@@ -261,6 +261,7 @@ impl Reader<'_> {
         for inst in &self.module.code[block.body.clone()] {
             inst.blame(self.instruction(inst))?;
         }
+        self.uniform_rows.take();
         block.terminator.blame(self.terminator(label, block))
     }
 

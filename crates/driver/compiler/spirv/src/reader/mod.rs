@@ -15,7 +15,7 @@ mod subgroup;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use russet_ir::{Builder, Machine, Shader, Value, Values, Variable};
+use russet_ir::{Binding, Builder, Machine, Shader, Value, Values, Variable};
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, FPFastMathMode, Op};
 
@@ -69,6 +69,8 @@ struct Reader<'a> {
     no_contraction: bool,
     /// What half-float results were before rounding: the next operation takes that instead.
     unrounded: RefCell<FxHashMap<Value, Value>>,
+    /// What the current block has loaded from uniform buffers, by binding, element and offset.
+    uniform_rows: RefCell<FxHashMap<(Binding, Value, Value), Values>>,
     zeroes_shared_memory: bool,
     /// Set for the lanes that have run `OpKill`.
     terminated: Option<Variable>,
@@ -94,6 +96,7 @@ pub fn translate<'a>(
         all_exact: false,
         no_contraction: false,
         unrounded: RefCell::default(),
+        uniform_rows: RefCell::default(),
         zeroes_shared_memory: false,
         terminated: module.terminates.then(|| b.variable(false)),
         work: Cell::new(0),

@@ -180,10 +180,11 @@ fn layouts_dynamic_indices_and_specialisation_agree() {
             24 + 8 * i + j + 1 - i,
             10 * (j + 9) + if i + j == 2 { -1 } else { 20 },
             8,
+            57,
         ];
         for results in kernel.run(&buffer) {
             assert_eq!(
-                results[36..42],
+                results[36..43],
                 expected.map(|n: i32| (n as f32).to_bits()),
                 "{i}, {j}"
             );

@@ -151,11 +151,15 @@ impl Reader<'_> {
 
     fn load_run(&self, place: &Place, offset: Value, access: Access) -> Result<Values> {
         let (b, args) = (self.b, address(place, offset));
+        if let Some(words) = self.load_from_row(place, offset, access) {
+            return Ok(words);
+        }
         Ok(match *place {
             Place::Buffer {
                 binding,
                 element: Some(_),
                 read_only,
+                ..
             } => b.api(
                 Api::LoadBuffer(
                     binding,
@@ -171,6 +175,34 @@ impl Reader<'_> {
             Place::Physical(_) => b.machine(Machine::Load(Space::Global, access), &args),
             _ => return malformed("a load comes from something that holds no data"),
         })
+    }
+
+    /// Reads words of a uniform buffer out of the aligned four that hold them, which is what Vulkan
+    /// checks bounds by. Zink loads a word at a time, so this spares most loads.
+    fn load_from_row(&self, place: &Place, offset: Value, access: Access) -> Option<Values> {
+        const ROW: Access = Access::words(4).read_only();
+        let &Place::Buffer {
+            binding,
+            element: Some(element),
+            is_uniform: true,
+            ..
+        } = place
+        else {
+            return None;
+        };
+        let offset_bytes = self.b.as_constant(offset)?;
+        let within_bytes = offset_bytes % ROW.bytes();
+        if access.width != ROW.width || within_bytes + access.bytes() > ROW.bytes() {
+            return None;
+        }
+        let start = self.b.constant(offset_bytes - within_bytes);
+        let mut rows = self.uniform_rows.borrow_mut();
+        let row = rows
+            .entry((binding, element, start))
+            .or_insert_with(|| self.b.api(Api::LoadBuffer(binding, ROW), &[element, start]));
+        Some(Values::from_slice(
+            &row[within_bytes as usize / 4..][..access.count.into()],
+        ))
     }
 
     /// The accesses that move a value, in the order of its words.

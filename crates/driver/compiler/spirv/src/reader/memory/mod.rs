@@ -28,6 +28,7 @@ pub(super) enum Place {
         binding: Binding,
         element: Option<Value>,
         read_only: bool,
+        is_uniform: bool,
     },
     PushConstants,
     Shared,
@@ -334,6 +335,7 @@ impl Reader<'_> {
                 binding: binding(decorations)?,
                 element,
                 read_only,
+                is_uniform,
             },
             EXPLICIT,
         ))

@@ -11,6 +11,9 @@ layout(binding = 0, std430) buffer Data {
     layout(offset = 144) float results[];
 };
 
+// The same buffer again.
+layout(binding = 1) uniform Uniforms { layout(offset = 20) float single; vec2 pair; } uniforms;
+
 void main() {
     float table[LENGTH * 2];
     for (int k = 0; k < table.length(); k++) table[k] = 10.0 * k;
@@ -25,4 +28,5 @@ void main() {
     results[3] = local[i].b[j] + float(local[0].c);
     results[4] = table[j + 9] + table[2];
     results[5] = results.length();
+    results[6] = 10.0 * uniforms.single + uniforms.pair.y;
 }
