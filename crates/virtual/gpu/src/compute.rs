@@ -248,6 +248,10 @@ impl Host for WorkgroupHost<'_, '_> {
         bits: u32,
     ) -> Result<(), Cause> {
         let pixel = access.pixel.ok_or(Cause::WrongStage("its own pixel"))?;
+        // Mesa's blits store four components, however few a sample has room for.
+        if self.tile.is_past_sample(access.word) {
+            return Ok(());
+        }
         self.tile.scatter(
             mask,
             access,

@@ -44,6 +44,11 @@ impl TileMemory {
         }
     }
 
+    /// Whether there are samples, and they end before this word.
+    pub fn is_past_sample(&self, word: u8) -> bool {
+        self.samples > 0 && usize::from(word) * self.samples >= self.planes.len()
+    }
+
     /// The planes of one word's samples.
     #[inline(always)]
     pub fn word_mut(&mut self, word: u8) -> Result<&mut [[u32; TILE_PIXELS]], Cause> {
