@@ -2,7 +2,6 @@
 //!
 //! Caches are keyed by a descriptor's bytes, not its address, so rewriting one needs no flush.
 
-use std::collections::hash_map::Entry;
 use std::fmt::Display;
 use std::hash::Hash;
 
@@ -26,7 +25,7 @@ pub(crate) enum Table {
 }
 
 /// The descriptor of the lowest lane in `mask`. Lanes that name another leave the mask.
-#[inline]
+#[inline(always)]
 pub(crate) fn locate(
     bindings: &dyn Bindings,
     table: Table,
@@ -76,14 +75,18 @@ pub(crate) fn invalid(kind: &str, at: GpuVa, error: impl Display) -> Cause {
 pub(crate) struct Cache<'space, Key, Decoded> {
     /// Where the last descriptor was; the next is nearly always beside it.
     span: Span<'space>,
-    entries: FxHashMap<Key, Box<Decoded>>,
+    entries: Vec<(Key, Decoded)>,
+    indices: FxHashMap<Key, usize>,
+    last_index: usize,
 }
 
 impl<Key, Decoded> Default for Cache<'_, Key, Decoded> {
     fn default() -> Self {
         Self {
             span: Span::default(),
-            entries: FxHashMap::default(),
+            entries: Vec::new(),
+            indices: FxHashMap::default(),
+            last_index: 0,
         }
     }
 }
@@ -105,22 +108,41 @@ impl<'space, Key: Copy + Eq + Hash, Decoded> Cache<'space, Key, Decoded> {
         Ok(space.read(at)?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(
         &mut self,
         key: Key,
         decode: impl FnOnce() -> Result<Decoded, Cause>,
-    ) -> Result<&Decoded, Cause> {
+    ) -> Result<&mut Decoded, Cause> {
+        if self
+            .entries
+            .get(self.last_index)
+            .is_none_or(|(last_key, _)| *last_key != key)
+        {
+            self.last_index = self.find(key, decode)?;
+        }
+        Ok(&mut self.entries[self.last_index].1)
+    }
+
+    #[inline(never)]
+    fn find(
+        &mut self,
+        key: Key,
+        decode: impl FnOnce() -> Result<Decoded, Cause>,
+    ) -> Result<usize, Cause> {
+        if let Some(&index) = self.indices.get(&key) {
+            return Ok(index);
+        }
         if self.entries.len() >= Self::CAPACITY {
             self.clear();
         }
-        Ok(match self.entries.entry(key) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(Box::new(decode()?)),
-        })
+        self.entries.push((key, decode()?));
+        self.indices.insert(key, self.entries.len() - 1);
+        Ok(self.entries.len() - 1)
     }
 
     pub fn clear(&mut self) {
         self.entries.clear();
+        self.indices.clear();
     }
 }

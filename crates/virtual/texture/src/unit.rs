@@ -30,7 +30,8 @@ pub struct TextureUnit<'space> {
     generation: Generation,
     options: Options,
     textures: Cache<'space, ImageWords, Texture<'space>>,
-    samplers: Cache<'space, u64, SamplerDescriptor>,
+    samplers: Cache<'space, u64, Sampler>,
+    fetch_sampler: Sampler,
     targets: Cache<'space, ImageWords, Target<'space>>,
     blocks: BlockCache,
     staging: Staging,
@@ -45,6 +46,10 @@ impl<'space> TextureUnit<'space> {
             options,
             textures: Cache::default(),
             samplers: Cache::default(),
+            fetch_sampler: Sampler {
+                descriptor: SamplerDescriptor::for_fetch(),
+                custom_border: [0; 4],
+            },
             targets: Cache::default(),
             blocks: BlockCache::default(),
             staging: Staging::default(),
@@ -89,12 +94,10 @@ impl<'space> TextureUnit<'space> {
         let at = locate(bindings, Table::Images, &read.texture, &mut mask)?;
         let sampler = match &read.sampler {
             Some(sampler) => {
-                self.sampler(locate(bindings, Table::Samplers, sampler, &mut mask)?)?
+                let at = locate(bindings, Table::Samplers, sampler, &mut mask)?;
+                find_sampler(&mut self.samplers, space, generation, at)?
             }
-            None => Sampler {
-                descriptor: SamplerDescriptor::for_fetch(),
-                custom_border: [0; 4],
-            },
+            None => &self.fetch_sampler,
         };
         let words = image_words(&mut self.textures, space, generation, at)?;
         let texture = self.textures.get(words, || {
@@ -103,27 +106,8 @@ impl<'space> TextureUnit<'space> {
                 .and_then(|descriptor| Ok(Texture::new(space, &descriptor, options)?))
                 .map_err(|error| invalid("texture", at, error))
         })?;
-        Request::new(texture, &sampler, read).serve(mask, &mut self.blocks, texels)?;
+        Request::new(texture, sampler, read).serve(mask, &mut self.blocks, texels)?;
         Ok(mask)
-    }
-
-    #[inline]
-    fn sampler(&mut self, at: GpuVa) -> Result<Sampler, Cause> {
-        let word: u64 = self.samplers.read(self.space, at)?;
-        let descriptor = *self.samplers.get(word, || {
-            SamplerDescriptor::unpack(self.generation, &word.to_ne_bytes())
-                .map_err(|error| invalid("sampler", at, error))
-        })?;
-        let custom_border = match descriptor.border {
-            Border::Custom => self
-                .samplers
-                .read(self.space, at + size_of_val(&word) as u64)?,
-            _ => [0; 4],
-        };
-        Ok(Sampler {
-            descriptor,
-            custom_border,
-        })
     }
 
     /// Writes one texel for each lane of `mask`. Texels outside the image are dropped.
@@ -175,7 +159,30 @@ impl<'space> TextureUnit<'space> {
     }
 }
 
-#[inline]
+#[inline(always)]
+fn find_sampler<'cache, 'space>(
+    cache: &'cache mut Cache<'space, u64, Sampler>,
+    space: &'space AddressSpace,
+    generation: Generation,
+    at: GpuVa,
+) -> Result<&'cache Sampler, Cause> {
+    let word: u64 = cache.read(space, at)?;
+    let sampler = cache.get(word, || {
+        match SamplerDescriptor::unpack(generation, &word.to_ne_bytes()) {
+            Ok(descriptor) => Ok(Sampler {
+                descriptor,
+                custom_border: [0; 4],
+            }),
+            Err(error) => Err(invalid("sampler", at, error)),
+        }
+    })?;
+    if sampler.descriptor.border == Border::Custom {
+        sampler.custom_border = space.read(at + size_of_val(&word) as u64)?;
+    }
+    Ok(sampler)
+}
+
+#[inline(always)]
 fn image_words<'space, Decoded>(
     cache: &mut Cache<'space, ImageWords, Decoded>,
     space: &'space AddressSpace,

@@ -13,17 +13,20 @@ macro_rules! channels {
 
         impl Channels {
             /// The size of one element.
+            #[inline]
             pub const fn element_bytes(self) -> u32 {
                 match self { $(Self::$name => $bytes,)* }
             }
 
             /// The width and height of one element.
+            #[inline]
             pub const fn block_px(self) -> [u32; 2] {
                 match self { $(Self::$name => $block,)* }
             }
 
             /// The width of each channel, zero if it is absent. For a block format, the precision
             /// of the decoded channel.
+            #[inline]
             pub const fn bits(self) -> [u32; 4] {
                 match self { $(Self::$name => $bits,)* }
             }
@@ -83,6 +86,7 @@ channels! {
 
 impl Channels {
     /// Whether an element holds more than one pixel.
+    #[inline]
     pub const fn is_block(self) -> bool {
         self.block_px()[0] > 1
     }

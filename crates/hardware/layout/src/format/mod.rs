@@ -22,11 +22,13 @@ coded_enum! {
 
 impl NumberType {
     /// Whether shaders see integers, which cannot be filtered or blended.
+    #[inline]
     pub const fn is_integer(self) -> bool {
         matches!(self, Self::Uint | Self::Sint)
     }
 
     /// The 32-bit value that shaders read as one.
+    #[inline]
     pub const fn one(self) -> u32 {
         if self.is_integer() { 1 } else { 1f32.to_bits() }
     }
@@ -72,6 +74,7 @@ impl PixelFormat {
     }
 
     /// The size of one pixel, or of one block of a block format.
+    #[inline]
     pub const fn element_bytes(self) -> u32 {
         self.channels.element_bytes()
     }
@@ -107,6 +110,7 @@ coded_enum! {
 
 impl Component {
     /// The index of the channel, or `None` for a constant.
+    #[inline]
     pub const fn channel(self) -> Option<usize> {
         match self {
             Self::One | Self::Zero => None,
@@ -143,6 +147,7 @@ impl Swizzle {
     }
 
     /// Rearranges `inputs`, given the two constants.
+    #[inline]
     pub fn apply<T: Copy>(self, inputs: [T; 4], zero: T, one: T) -> [T; 4] {
         self.0.map(|component| match component {
             Component::Zero => zero,

@@ -7,6 +7,7 @@ use super::{Channels, NumberType, PixelFormat};
 
 impl PixelFormat {
     /// Whether a channel is sRGB-encoded. Alpha never is.
+    #[inline]
     pub const fn is_srgb_channel(self, channel: usize) -> bool {
         self.srgb && channel < 3
     }

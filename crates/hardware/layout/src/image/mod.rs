@@ -83,6 +83,7 @@ impl ImageShape {
     }
 
     /// The size of an element with all its samples.
+    #[inline]
     pub const fn pixel_bytes(&self) -> u32 {
         self.channels.element_bytes() * self.samples
     }
@@ -99,6 +100,7 @@ impl ImageShape {
     }
 
     /// The width, height and layers of a level.
+    #[inline]
     pub fn extent_px(&self, level: u32) -> [u32; 3] {
         let layers = if self.is_3d {
             minify(self.layers, level)
@@ -144,6 +146,7 @@ impl ImageShape {
 }
 
 /// A size at a mip level.
+#[inline]
 pub fn minify(size: u32, level: u32) -> u32 {
     size.checked_shr(level).unwrap_or(0).max(1)
 }

@@ -175,7 +175,7 @@ impl Request<'_> {
                 position.at_least(R::splat(0.0)).at_most(size)
             }
             _ if self.sampler.unnormalized => position,
-            Wrap::Repeat => (position - position.round_down()) * size,
+            Wrap::Repeat => (position - position.round_down()).at_least(R::splat(0.0)) * size,
             Wrap::MirroredRepeat => {
                 (position - (position * R::splat(0.5)).round_down() * R::splat(2.0)) * size
             }

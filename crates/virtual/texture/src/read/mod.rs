@@ -99,12 +99,24 @@ impl<'a> Request<'a> {
     ) -> Result<(), Cause> {
         #[cfg(target_arch = "x86_64")]
         let mask = wide::serve(self, mask, texels);
-        if mask != 0 {
-            let mut reader = general::Reader::new(self, blocks);
-            for lane in active_lanes(mask) {
-                for (component, word) in texels.iter_mut().zip(reader.read(lane)?) {
-                    component.0[lane] = self.narrowed(word);
-                }
+        if mask == 0 {
+            Ok(())
+        } else {
+            self.serve_lane_by_lane(mask, blocks, texels)
+        }
+    }
+
+    #[inline(never)]
+    fn serve_lane_by_lane(
+        &self,
+        mask: LaneMask,
+        blocks: &mut BlockCache,
+        texels: &mut [Lanes; 4],
+    ) -> Result<(), Cause> {
+        let mut reader = general::Reader::new(self, blocks);
+        for lane in active_lanes(mask) {
+            for (component, word) in texels.iter_mut().zip(reader.read(lane)?) {
+                component.0[lane] = self.narrowed(word);
             }
         }
         Ok(())

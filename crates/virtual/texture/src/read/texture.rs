@@ -48,12 +48,13 @@ impl<'space> Texture<'space> {
                 _ => Swizzle::IDENTITY.0[channel],
             }
         }));
+        let swizzle = stored.then(descriptor.swizzle);
         let first_level = descriptor.first_level.min(image.last_level());
         let plain_unorm = format.number == NumberType::Unorm && !format.channels.is_block();
         let may_have_solid_tiles = image.may_have_solid_tiles();
         Ok(Self {
             format,
-            swizzle: stored.then(descriptor.swizzle),
+            swizzle,
             first_level,
             extra_levels: descriptor.last_level.clamp(first_level, image.last_level())
                 - first_level,
@@ -65,7 +66,7 @@ impl<'space> Texture<'space> {
             may_have_solid_tiles,
             #[cfg(target_arch = "x86_64")]
             wide: (!options.portable && !may_have_solid_tiles)
-                .then(|| super::wide::WideTexture::new(&image, format))
+                .then(|| super::wide::WideTexture::new(&image, format, swizzle))
                 .flatten(),
             image,
         })

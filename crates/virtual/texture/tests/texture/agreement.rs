@@ -60,6 +60,7 @@ fn any_image(noise: &mut Noise) -> Bench {
 }
 
 fn any_sampler(noise: &mut Noise) -> SamplerDescriptor {
+    let wraps = noise.pick(&[Wrap::ALL, &[Wrap::Repeat, Wrap::ClampToEdge]]);
     SamplerDescriptor {
         min_lod_64ths: noise.pick(&[0, 0, 0, 90]),
         max_lod_64ths: noise.pick(&[896, 896, 150]),
@@ -67,7 +68,7 @@ fn any_sampler(noise: &mut Noise) -> SamplerDescriptor {
         magnify: noise.pick(Filter::ALL),
         minify: noise.pick(Filter::ALL),
         mip: noise.pick(MipFilter::ALL),
-        wrap: [(); 3].map(|_| noise.pick(Wrap::ALL)),
+        wrap: [(); 3].map(|_| noise.pick(wraps)),
         unnormalized: noise.one_in(12),
         compare: noise.pick(CompareFunction::ALL),
         border: noise.pick(Border::ALL),
@@ -177,7 +178,7 @@ fn with_any_read(
 }
 
 proptest! {
-    #![proptest_config(config(600))]
+    #![proptest_config(config(1000))]
 
     #[test]
     fn both_paths_give_the_same_bits(seed: u64) {

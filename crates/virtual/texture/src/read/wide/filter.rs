@@ -17,6 +17,13 @@ pub(super) fn fraction(fixed: Ints) -> Floats {
     (fixed & Ints::splat(FIXED_ONE - 1)).to_floats() * Floats::splat(1.0 / FIXED_ONE as f32)
 }
 
+/// What [`blend`] gives, if no tap is infinite, NaN or a negative zero.
+#[inline(always)]
+pub(super) fn bilinear_of_finite([a, b, c, d]: [Floats; 4], [x, y]: [Floats; 2]) -> Floats {
+    let (top, bottom) = (a + (b - a) * x, c + (d - c) * x);
+    top + (bottom - top) * y
+}
+
 /// One coordinate of a tap, as its part of the offset.
 #[derive(Clone, Copy)]
 struct Part {
@@ -115,8 +122,7 @@ impl<'a> Filter<'a> {
                 let [a, b, c, d] = self.channel(&taps, channel, &mut word, &mut words);
                 let [x, y, z] = weights;
                 let value = if self.texture.fields[channel].is_normalized() {
-                    let (top, bottom) = (a + (b - a) * x, c + (d - c) * x);
-                    top + (bottom - top) * y
+                    bilinear_of_finite([a, b, c, d], [x, y])
                 } else {
                     blend(blend(a, b, x), blend(c, d, x), y)
                 };

@@ -4,10 +4,11 @@
 //! (the edge of a cube face, an offset that wraps twice) are handed back instead of handled.
 
 mod filter;
+mod plain;
 mod texels;
 mod vector;
 
-use russet_lanes::{Coordinates, LANES, LaneMask, Lanes, Lod, TextureAction};
+use russet_lanes::{LANES, LaneMask, Lanes, Lod, TextureAction};
 use russet_layout::{Component, MipFilter};
 
 use super::footprint::{Footprint, blend};
@@ -23,30 +24,19 @@ pub(super) fn serve(request: &Request, mask: LaneMask, texels: &mut [Lanes; 4]) 
     let Some(texture) = &request.texture.wide else {
         return mask;
     };
+    // SAFETY: a `WideTexture` exists only on a CPU with these features.
+    if unsafe { plain::serve(request, texture, mask, texels) } {
+        return 0;
+    }
     let path = match request.read.action {
         TextureAction::Sample if request.is_anisotropic() => sample_anisotropic,
-        TextureAction::Sample if is_plain(request) && !request.needs_lod() => sample_plain_level,
-        TextureAction::Sample if is_plain(request) => sample_plain,
         TextureAction::Sample => sample_any,
         TextureAction::Fetch if !request.is_cube => fetch_any,
         TextureAction::Gather(_) => gather_any,
         _ => return mask,
     };
-    // SAFETY: a `WideTexture` exists only on a CPU with these features.
+    // SAFETY: as above.
     unsafe { path(request, texture, mask, texels) }
-}
-
-/// Whether this is an ordinary read of a 2D texture.
-#[inline(always)]
-fn is_plain(request: &Request) -> bool {
-    let read = request.read;
-    read.kind == Coordinates::D2
-        && !request.is_cube
-        && !request.sampler.unnormalized
-        && read.offsets.is_none()
-        && read.layer.is_none()
-        && read.sample.is_none()
-        && read.min_lod.is_none()
 }
 
 /// Declares a path that runs `$step` on each vector with a lane in the mask. Repeating the
@@ -74,26 +64,11 @@ macro_rules! path {
     };
 }
 
-path!(sample_plain_level, sample_first_level, |request| is_plain(
-    request
-));
-path!(sample_plain, sample, |request| is_plain(request)
-    && !request.is_anisotropic());
 path!(sample_any, sample, |request| !request.is_anisotropic());
 path!(sample_anisotropic, sample_probes, |request| request
     .is_anisotropic());
 path!(fetch_any, fetch, |request| !request.is_cube);
 path!(gather_any, gather, |request| request.mip == MipFilter::None);
-
-#[inline(always)]
-fn sample_first_level(filter: &mut Filter, texels: &mut [Lanes; 4]) {
-    let request = filter.request;
-    let footprint: Footprint<Floats> = request.footprint(filter.lane, false);
-    let level = filter.texture.level(request.texture.first_level);
-    let linear = Ints::splat(-i32::from(request.interpolates[0]));
-    let texel = filter.filter(&level, footprint.position, footprint.face, linear);
-    finish(filter, &texel, texels);
-}
 
 #[inline(always)]
 fn sample(filter: &mut Filter, texels: &mut [Lanes; 4]) {
@@ -140,15 +115,8 @@ fn probe(filter: &mut Filter, footprint: &Footprint<Floats>, position: [Floats; 
         Ints::splat(-i32::from(minified)),
         Ints::splat(-i32::from(magnified)),
     );
-    let lod = lod.min(Ints::splat(request.texture.extra_levels as i32 * FIXED_ONE));
-    let (lod, weight) = match request.mip {
-        MipFilter::None => (zero, Floats::splat(0.0)),
-        MipFilter::Nearest => (lod + Ints::splat(FIXED_ONE / 2 - 1), Floats::splat(0.0)),
-        MipFilter::Linear => (lod, fraction(lod)),
-    };
+    let (mut level, weight) = choose_levels(request, lod);
     let has_next = Floats::splat(0.0).is_below(weight);
-    let mut level = (lod >> Ints::splat(FRACTION_BITS as i32))
-        + Ints::splat(request.texture.first_level as i32);
     let mut result = [Floats::splat(0.0); 4];
     for pass in 0..1 + usize::from(filter.any(has_next)) {
         let texel = filter.filter(
@@ -167,6 +135,22 @@ fn probe(filter: &mut Filter, footprint: &Footprint<Floats>, position: [Floats; 
         level = level - has_next;
     }
     result
+}
+
+/// The level at or below each fixed-point level of detail, and the weight of the next.
+#[inline(always)]
+fn choose_levels(request: &Request, lod: Ints) -> (Ints, Floats) {
+    let lod = lod.min(Ints::splat(request.texture.extra_levels as i32 * FIXED_ONE));
+    let (lod, weight) = match request.mip {
+        MipFilter::None => (Ints::splat(0), Floats::splat(0.0)),
+        MipFilter::Nearest => (lod + Ints::splat(FIXED_ONE / 2 - 1), Floats::splat(0.0)),
+        MipFilter::Linear => (lod, fraction(lod)),
+    };
+    (
+        (lod >> Ints::splat(FRACTION_BITS as i32))
+            + Ints::splat(request.texture.first_level as i32),
+        weight,
+    )
 }
 
 #[inline(always)]
@@ -234,6 +218,11 @@ fn output(request: &Request, component: Component, value: Floats) -> Ints {
             _ => value.as_ints(),
         },
     };
+    narrowed(request, word)
+}
+
+#[inline(always)]
+fn narrowed(request: &Request, word: Ints) -> Ints {
     match request.read.narrow {
         false => word,
         true if request.gives_integers() => word & Ints::splat(u16::MAX.into()),

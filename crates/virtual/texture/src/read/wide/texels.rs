@@ -1,8 +1,9 @@
 //! Addresses and decodes eight texels at once, for any format whose channels are plain fields.
 
 use russet_layout::format::numbers::{SRGB_TO_LINEAR, max_unsigned};
-use russet_layout::{Channels, NumberType, PixelFormat};
+use russet_layout::{Channels, NumberType, PixelFormat, Swizzle};
 
+use super::plain::UnormField;
 use super::vector::{self, Floats, Ints, WIDTH, Words};
 use crate::image::Image;
 use crate::read::real::Real;
@@ -123,10 +124,16 @@ pub(in crate::read) struct WideTexture<'space> {
     pub(super) element_log2: i32,
     pixel_log2: i32,
     pub(super) fields: [Field; 4],
+    /// Whether [`super::plain`] can read it, and whether it can filter it.
+    pub(super) is_plain: bool,
+    pub(super) is_unorm: bool,
+    /// Bit n is set if component n comes from a channel.
+    pub(super) stored_components: u32,
+    pub(super) unorm_components: [UnormField; 4],
 }
 
 impl<'space> WideTexture<'space> {
-    pub fn new(image: &Image<'space>, format: PixelFormat) -> Option<Self> {
+    pub fn new(image: &Image<'space>, format: PixelFormat, swizzle: Swizzle) -> Option<Self> {
         let last = image.levels.last()?;
         let size_bytes = image.layer_stride_bytes * u64::from(image.shape.layers - 1)
             + last.offset_bytes
@@ -157,9 +164,27 @@ impl<'space> WideTexture<'space> {
                 .for_each(|(entry, level)| *entry = field(level) as u32);
             table
         };
+        let (is_cut_short, bits) = (size_bytes > words.size_bytes(), format.channels.bits());
+        let unorm_field = |channel: usize| {
+            let largest = max_unsigned(bits[channel]);
+            UnormField {
+                shift: bits[..channel].iter().sum::<u32>() as i32,
+                mask: largest as i32,
+                divisor: largest as f32,
+            }
+        };
         Some(Self {
             words,
-            is_cut_short: size_bytes > words.size_bytes(),
+            is_cut_short,
+            is_plain: !is_cut_short && image.shape.samples == 1 && image.element_bytes <= 4,
+            is_unorm: format.number == NumberType::Unorm && !format.srgb,
+            stored_components: (0..)
+                .zip(swizzle.0)
+                .map(|(index, component)| u32::from(component.channel().is_some()) << index)
+                .sum(),
+            unorm_components: swizzle
+                .0
+                .map(|component| component.channel().map(unorm_field).unwrap_or_default()),
             tables: LevelOf {
                 extent: [0, 1, 2].map(|axis| table(&|level| level.extent[axis])),
                 offset_bytes: table(&|level| level.offset_bytes),
@@ -195,6 +220,9 @@ impl<'space> WideTexture<'space> {
     /// Each lane's own level.
     #[inline(always)]
     pub(super) fn levels(&self, index: Ints) -> LevelOf<Ints> {
+        if let Some(common) = index.common() {
+            return self.level(common as u32);
+        }
         let tables = &self.tables;
         LevelOf {
             extent: [
@@ -240,6 +268,15 @@ impl<'space> WideTexture<'space> {
                 self.words.size_bytes() as i32 - (1 << self.element_log2),
             ))
             .to_mask()
+    }
+
+    /// The pixels of a plain texture. Tile programs read them in the order of memory.
+    #[inline(always)]
+    pub(super) fn load(&self, offsets_bytes: Ints) -> Ints {
+        match self.words.run(offsets_bytes) {
+            Some(words) if self.element_log2 == 2 => words,
+            _ => self.gather(&[offsets_bytes], 0)[0],
+        }
     }
 
     /// One word of each tap's element. A small element is moved to the low bits.

@@ -122,6 +122,18 @@ impl Ints {
         Floats(unsafe { _mm256_i32gather_ps::<4>(table.as_ptr(), (self & Self::splat(0xff)).0) })
     }
 
+    #[inline(always)]
+    fn first(self) -> i32 {
+        avx!(_mm256_cvtsi256_si32(self.0))
+    }
+
+    /// The value that all lanes hold, if they agree.
+    #[inline(always)]
+    pub fn common(self) -> Option<i32> {
+        let differences = (self ^ Self::splat(self.first())).0;
+        (avx!(_mm256_testz_si256(differences, differences)) != 0).then_some(self.first())
+    }
+
     /// Chooses by the top bit.
     #[inline(always)]
     pub fn select(self, yes: Self, no: Self) -> Self {
@@ -312,6 +324,23 @@ impl<'space> Words<'space> {
     #[inline(always)]
     pub fn size_bytes(&self) -> u64 {
         (self.last_index as u64 + 1) * 4
+    }
+
+    /// The words at these byte offsets, if they follow one another.
+    #[inline(always)]
+    pub fn run(&self, offsets_bytes: Ints) -> Option<Ints> {
+        let start =
+            (offsets_bytes - Ints::from_array(&[0, 4, 8, 12, 16, 20, 24, 28])).common()? as u32;
+        if u64::from(start) + size_of::<Ints>() as u64 > self.size_bytes() {
+            return None;
+        }
+        // SAFETY: the vector ends within the words that `new` checked.
+        Some(unsafe {
+            self.first
+                .add(start as usize)
+                .cast::<Ints>()
+                .read_unaligned()
+        })
     }
 
     /// An index past the end reads the last word.
