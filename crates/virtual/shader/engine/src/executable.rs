@@ -2,7 +2,10 @@
 
 use russet_lanes::{Host, Program, Trap};
 
-use crate::{Context, Group, reference};
+#[cfg(target_arch = "x86_64")]
+use crate::jit::Jit;
+use crate::plan::Plan;
+use crate::{Context, Group, HostIsa, reference, simd};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
@@ -10,16 +13,9 @@ pub enum Engine {
     Reference,
     /// The portable interpreter.
     Simd,
-    /// Machine code for x86-64. On other hosts this is the SIMD interpreter.
+    /// Machine code for x86-64 with AVX2. On other hosts this is the SIMD interpreter.
     #[default]
     Jit,
-}
-
-/// The widest vector instructions that the JIT may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HostIsa {
-    Avx2,
-    Avx512,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,14 +25,47 @@ pub enum Outcome {
     AtBarrier,
 }
 
+enum Form {
+    Reference,
+    Simd(Plan),
+    #[cfg(target_arch = "x86_64")]
+    Jit(Plan, Jit),
+}
+
 pub struct Executable {
     program: Program,
+    form: Form,
+    frame_size: usize,
 }
 
 impl Executable {
-    /// With no `isa`, the JIT uses the widest that the host has.
-    pub fn new(program: Program, _engine: Engine, _isa: Option<HostIsa>) -> Self {
-        Self { program }
+    /// With no `isa`, the JIT uses [`HostIsa::preferred`].
+    pub fn new(program: Program, engine: Engine, isa: Option<HostIsa>) -> Self {
+        if engine == Engine::Reference {
+            return Self {
+                frame_size: program.slot_count(),
+                program,
+                form: Form::Reference,
+            };
+        }
+        let plan = Plan::new(&program);
+        let frame_size = plan.frame_size;
+        let form = match isa
+            .or_else(HostIsa::preferred)
+            .filter(|_| engine == Engine::Jit)
+        {
+            #[cfg(target_arch = "x86_64")]
+            Some(isa) => match Jit::new(&program, &plan, isa) {
+                Some(jit) => Form::Jit(plan, jit),
+                None => Form::Simd(plan),
+            },
+            _ => Form::Simd(plan),
+        };
+        Self {
+            program,
+            form,
+            frame_size,
+        }
     }
 
     #[inline]
@@ -44,9 +73,19 @@ impl Executable {
         &self.program
     }
 
+    /// The engine that really runs the program.
+    pub fn engine(&self) -> Engine {
+        match self.form {
+            Form::Reference => Engine::Reference,
+            Form::Simd(_) => Engine::Simd,
+            #[cfg(target_arch = "x86_64")]
+            Form::Jit(..) => Engine::Jit,
+        }
+    }
+
     #[inline]
     pub(crate) fn frame_size(&self) -> usize {
-        self.program.slot_count()
+        self.frame_size
     }
 
     /// Runs a group that was started with this executable, up to the next barrier or the end.
@@ -59,7 +98,12 @@ impl Executable {
         let Some(block) = group.resume.take() else {
             return Ok(Outcome::Stopped);
         };
-        group.resume = reference::run(&self.program, block, group, context, host)?;
+        group.resume = match &self.form {
+            Form::Reference => reference::run(&self.program, block, group, context, host)?,
+            Form::Simd(plan) => simd::run(plan, block, group, context, host)?,
+            #[cfg(target_arch = "x86_64")]
+            Form::Jit(plan, jit) => jit.run(plan, block, group, context, host)?,
+        };
         Ok(if group.resume.is_some() {
             Outcome::AtBarrier
         } else {

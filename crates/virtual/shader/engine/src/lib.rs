@@ -9,9 +9,16 @@ mod context;
 mod effects;
 mod executable;
 mod group;
+mod host_isa;
+#[cfg(target_arch = "x86_64")]
+mod jit;
+mod plan;
 mod reference;
+mod simd;
+mod vectorised;
 mod watchdog;
 
 pub use context::{Coefficients, Context, QUADS};
-pub use executable::{Engine, Executable, HostIsa, Outcome};
+pub use executable::{Engine, Executable, Outcome};
 pub use group::Group;
+pub use host_isa::HostIsa;

@@ -126,6 +126,29 @@ pub enum Op {
     },
 }
 
+impl Binary {
+    pub fn is_commutative(self) -> bool {
+        use Binary::*;
+        matches!(
+            self,
+            Add | Mul
+                | MulHighU
+                | MulHighS
+                | And
+                | Or
+                | Xor
+                | MinS
+                | MaxS
+                | MinU
+                | MaxU
+                | Eq
+                | FAdd
+                | FMul
+                | FEq
+        )
+    }
+}
+
 impl Op {
     /// Replaces each value that the operation reads. An effect's operands are in its site.
     #[inline]

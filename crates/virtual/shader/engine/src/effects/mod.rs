@@ -4,12 +4,15 @@
 
 mod access;
 mod atomic;
+mod planned;
 mod private;
 
 use russet_lanes::{
     Cause, Effect, Element, Host, LaneMask, Lanes, MAX_RESULTS, Operand, Space, Trap, active_lanes,
 };
 use russet_memory::GpuVa;
+
+pub use planned::perform_all;
 
 use crate::Context;
 use crate::group::Storage;

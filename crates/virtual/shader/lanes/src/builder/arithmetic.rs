@@ -46,7 +46,7 @@ impl Builder {
         if let (Some(x), Some(y)) = (self.as_constant(a), self.as_constant(b)) {
             return self.folded(Op::Binary(op, a, b), semantics::binary(op, x, y));
         }
-        let (a, b) = if is_commutative(op) && self.as_constant(a).is_some() {
+        let (a, b) = if op.is_commutative() && self.as_constant(a).is_some() {
             (b, a)
         } else {
             (a, b)
@@ -143,25 +143,4 @@ impl Builder {
 pub(super) fn is_float(op: Binary) -> bool {
     use Binary::*;
     matches!(op, FAdd | FSub | FMul | FDiv | FEq | FLt | FLe)
-}
-
-fn is_commutative(op: Binary) -> bool {
-    use Binary::*;
-    matches!(
-        op,
-        Add | Mul
-            | MulHighU
-            | MulHighS
-            | And
-            | Or
-            | Xor
-            | MinS
-            | MaxS
-            | MinU
-            | MaxU
-            | Eq
-            | FAdd
-            | FMul
-            | FEq
-    )
 }

@@ -22,6 +22,7 @@ const EXP2: [f32; 8] = [
 const LOG2_TAIL: [f32; 4] = [0.334_2, 0.411_99, 0.577_078_9, 0.961_796_7];
 
 /// Taylor coefficients in x^2 of sin(pi x / 2) / x, highest power first; enough for |x| up to 1.
+/// The last is only what the nearest float to pi / 2 leaves over.
 const SINE_FACTOR: [f32; 7] = [
     5.692_173e-8,
     -3.598_843_2e-6,
@@ -29,7 +30,7 @@ const SINE_FACTOR: [f32; 7] = [
     -4.681_754e-3,
     7.969_263e-2,
     -0.645_964_1,
-    std::f32::consts::FRAC_PI_2,
+    (std::f64::consts::FRAC_PI_2 - std::f32::consts::FRAC_PI_2 as f64) as f32,
 ];
 
 impl Builder {
@@ -124,7 +125,8 @@ impl Builder {
     /// sin(pi x / 2) / x, for |x| up to 1.
     pub fn sine_factor(&mut self, x: Value) -> Value {
         let square = self.binary(Binary::FMul, x, x);
-        self.polynomial(&SINE_FACTOR, square)
+        let rest = self.polynomial(&SINE_FACTOR, square);
+        self.binary_constant(Binary::FAdd, rest, std::f32::consts::FRAC_PI_2.to_bits())
     }
 
     /// Evaluates a polynomial whose highest power comes first.

@@ -1,0 +1,29 @@
+//! The host's vector instructions.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostIsa {
+    Avx2,
+    Avx512,
+}
+
+impl HostIsa {
+    /// The widest first.
+    pub const ALL: [Self; 2] = [Self::Avx512, Self::Avx2];
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline]
+    pub fn is_available(self) -> bool {
+        use std::arch::is_x86_feature_detected as has;
+        let avx2 = has!("avx2") && has!("fma") && has!("f16c") && has!("bmi1") && has!("bmi2");
+        avx2 && (self == Self::Avx2 || has!("avx512f") && has!("avx512dq"))
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    pub fn is_available(self) -> bool {
+        false
+    }
+
+    pub fn preferred() -> Option<Self> {
+        Self::ALL.into_iter().find(|isa| isa.is_available())
+    }
+}

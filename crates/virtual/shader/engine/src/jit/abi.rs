@@ -1,0 +1,79 @@
+//! What Rust and generated code agree on.
+
+use iced_x86::Register;
+use russet_lanes::{LaneMask, Lanes, Uniforms};
+
+use crate::QUADS;
+
+/// The code's arguments, as System V passes them.
+pub const FRAME: Register = Register::RDI;
+pub const ENVIRONMENT: Register = Register::RSI;
+pub const ENTRY: Register = Register::RDX;
+
+/// The rest of what the code uses. It may overwrite all these, so it saves nothing.
+pub const FIRST_LANE: Register = Register::RCX;
+pub const FIRST_LANE_LOW: Register = Register::ECX;
+pub const UNIFORMS: Register = Register::R10;
+pub const CONSTANTS: Register = Register::R11;
+/// The coefficients of each quad in the slice.
+pub const QUAD_POINTERS: [Register; 4] = [Register::RAX, Register::RDX, Register::R8, Register::R9];
+
+/// MXCSR as Rust requires it: round to nearest, with all exceptions masked.
+const RUST_FLOAT_MODE: u32 = 0x1f80;
+const DENORMALS_ARE_ZERO: u32 = 1 << 6;
+const FLUSH_TO_ZERO: u32 = 1 << 15;
+
+pub type Entry = unsafe extern "sysv64" fn(
+    frame: *mut Lanes,
+    environment: *mut Environment,
+    entry: *const u8,
+) -> u32;
+
+#[repr(C)]
+pub struct Environment {
+    pub quads: [*const [f32; 4]; QUADS],
+    pub uniforms: *const Uniforms,
+    pub constants: *const Lanes,
+    pub fuel: i64,
+    pub threads: LaneMask,
+    /// Slices from this lane on hold no thread, and are skipped.
+    pub lane_end: u32,
+    /// The lanes in which a branch's condition holds.
+    pub taken: LaneMask,
+    pub shader_float_mode: u32,
+    pub rust_float_mode: u32,
+}
+
+impl Environment {
+    #[inline]
+    pub fn new(
+        uniforms: &Uniforms,
+        constants: &[Lanes],
+        quads: [*const [f32; 4]; QUADS],
+        threads: LaneMask,
+    ) -> Self {
+        Self {
+            quads,
+            uniforms,
+            constants: constants.as_ptr(),
+            fuel: 0,
+            threads,
+            lane_end: LaneMask::BITS - threads.leading_zeros(),
+            taken: 0,
+            shader_float_mode: RUST_FLOAT_MODE | DENORMALS_ARE_ZERO | FLUSH_TO_ZERO,
+            rust_float_mode: RUST_FLOAT_MODE,
+        }
+    }
+}
+
+/// A field of the [`Environment`], as an operand.
+macro_rules! field {
+    ($name:ident) => {
+        iced_x86::MemoryOperand::with_base_displ(
+            $crate::jit::abi::ENVIRONMENT,
+            std::mem::offset_of!($crate::jit::abi::Environment, $name) as i64,
+        )
+    };
+}
+
+pub(super) use field;

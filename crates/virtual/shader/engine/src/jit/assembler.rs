@@ -1,0 +1,284 @@
+//! Encodes instructions at the width of one instruction set, and keeps the constants that they read.
+
+use std::collections::hash_map::Entry;
+
+use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand, Register};
+use russet_lanes::Lanes;
+use rustc_hash::FxHashMap;
+
+use super::abi;
+use super::encodings::{self as x86, Vector};
+use crate::HostIsa;
+
+/// A vector register, by number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reg(pub u8);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Reg(Reg),
+    Memory(MemoryOperand),
+}
+
+impl From<Reg> for Source {
+    fn from(reg: Reg) -> Self {
+        Self::Reg(reg)
+    }
+}
+
+impl From<MemoryOperand> for Source {
+    fn from(memory: MemoryOperand) -> Self {
+        Self::Memory(memory)
+    }
+}
+
+/// Builds an instruction with one operand that is a register or memory, written `source`.
+macro_rules! with_source {
+    ($this:expr, $given:expr, |$source:ident| $instruction:expr) => {
+        match $given.into() {
+            Source::Reg(reg) => {
+                let $source = $this.full(reg);
+                $instruction
+            }
+            Source::Memory($source) => $instruction,
+        }
+    };
+}
+
+pub struct Assembler {
+    pub isa: HostIsa,
+    encoder: Encoder,
+    size_bytes: usize,
+    /// The first failure, which would be a bug; the caller then falls back to the interpreter.
+    error: Option<IcedError>,
+    /// The first holds each lane's number.
+    constants: Vec<Lanes>,
+    constant_indices: FxHashMap<u32, usize>,
+}
+
+impl Assembler {
+    pub fn new(isa: HostIsa) -> Self {
+        let constants = vec![Lanes::from_fn(|lane| lane as u32)];
+        Self {
+            isa,
+            encoder: Encoder::new(64),
+            size_bytes: 0,
+            error: None,
+            constants,
+            constant_indices: FxHashMap::default(),
+        }
+    }
+
+    pub fn finish(mut self) -> Result<(Vec<u8>, Vec<Lanes>), IcedError> {
+        self.error
+            .map_or(Ok((self.encoder.take_buffer(), self.constants)), Err)
+    }
+
+    pub fn offset(&self) -> u32 {
+        self.size_bytes as u32
+    }
+
+    pub fn slice_lanes(&self) -> usize {
+        if self.isa == HostIsa::Avx512 { 16 } else { 8 }
+    }
+
+    pub fn register_count(&self) -> u8 {
+        if self.isa == HostIsa::Avx512 { 32 } else { 16 }
+    }
+
+    pub fn emit(&mut self, instruction: Result<Instruction, IcedError>) {
+        match instruction
+            .and_then(|instruction| self.encoder.encode(&instruction, self.size_bytes as u64))
+        {
+            Ok(length) => self.size_bytes += length,
+            Err(error) => _ = self.error.get_or_insert(error),
+        }
+    }
+
+    pub fn full(&self, reg: Reg) -> Register {
+        (if self.isa == HostIsa::Avx512 {
+            Register::ZMM0
+        } else {
+            Register::YMM0
+        }) + u32::from(reg.0)
+    }
+
+    /// The lower half of a register, which holds a slice of 16-bit values.
+    pub fn half(&self, reg: Reg) -> Register {
+        (if self.isa == HostIsa::Avx512 {
+            Register::YMM0
+        } else {
+            Register::XMM0
+        }) + u32::from(reg.0)
+    }
+
+    pub fn constant(&mut self, word: u32) -> MemoryOperand {
+        let index = match self.constant_indices.entry(word) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(fresh) => {
+                self.constants.push(Lanes::splat(word));
+                *fresh.insert(self.constants.len() - 1)
+            }
+        };
+        MemoryOperand::with_base_displ(abi::CONSTANTS, (index * size_of::<Lanes>()) as i64)
+    }
+
+    pub fn lane_numbers(&self) -> MemoryOperand {
+        MemoryOperand::with_base_index_scale(abi::CONSTANTS, abi::FIRST_LANE, 4)
+    }
+
+    /// The current slice of an entry in the frame.
+    pub fn frame(&self, index: u32) -> MemoryOperand {
+        let displacement = i64::from(index) * size_of::<Lanes>() as i64;
+        MemoryOperand::with_base_index_scale_displ_size(
+            abi::FRAME,
+            abi::FIRST_LANE,
+            4,
+            displacement,
+            1,
+        )
+    }
+
+    pub fn copy(&mut self, target: Reg, source: impl Into<Source>) {
+        let source = source.into();
+        if source != Source::Reg(target) {
+            self.unary(x86::LOAD, target, source);
+        }
+    }
+
+    pub fn store(&mut self, frame_index: u32, source: Reg) {
+        self.emit(Instruction::with2(
+            x86::STORE.code(self.isa),
+            self.frame(frame_index),
+            self.full(source),
+        ));
+    }
+
+    pub fn unary(&mut self, op: Vector, target: Reg, a: impl Into<Source>) {
+        self.emit(with_source!(self, a, |a| Instruction::with2(
+            op.code(self.isa),
+            self.full(target),
+            a
+        )));
+    }
+
+    pub fn unary_with(&mut self, op: Vector, target: Reg, a: impl Into<Source>, immediate: u32) {
+        self.emit(with_source!(self, a, |a| Instruction::with3(
+            op.code(self.isa),
+            self.full(target),
+            a,
+            immediate
+        )));
+    }
+
+    pub fn binary(&mut self, op: Vector, target: Reg, a: Reg, b: impl Into<Source>) {
+        self.emit(with_source!(self, b, |b| Instruction::with3(
+            op.code(self.isa),
+            self.full(target),
+            self.full(a),
+            b
+        )));
+    }
+
+    pub fn binary_constant(&mut self, op: Vector, target: Reg, a: Reg, b: u32) {
+        let b = self.constant(b);
+        self.binary(op, target, a, b);
+    }
+
+    /// Sets each lane to all ones or zero. Only the float comparison has a predicate.
+    pub fn compare(
+        &mut self,
+        op: Vector,
+        predicate: Option<x86::Predicate>,
+        target: Reg,
+        a: Reg,
+        b: impl Into<Source>,
+    ) {
+        let (code, a) = (op.code(self.isa), self.full(a));
+        let direct = if self.isa == HostIsa::Avx512 {
+            Register::K1
+        } else {
+            self.full(target)
+        };
+        self.emit(with_source!(self, b, |b| match predicate {
+            Some(predicate) => Instruction::with4(code, direct, a, b, predicate as u32),
+            None => Instruction::with3(code, direct, a, b),
+        }));
+        if self.isa == HostIsa::Avx512 {
+            self.emit(Instruction::with2(
+                Code::EVEX_Vpmovm2d_zmm_kr,
+                self.full(target),
+                Register::K1,
+            ));
+        }
+    }
+
+    /// Chooses by the top bit of each lane of `mask`.
+    pub fn blend(&mut self, target: Reg, mask: Reg, if_set: impl Into<Source>, if_clear: Reg) {
+        let (target, mask, if_clear) = (self.full(target), self.full(mask), self.full(if_clear));
+        if self.isa == HostIsa::Avx2 {
+            let code = Code::VEX_Vblendvps_ymm_ymm_ymmm256_ymm;
+            return self.emit(with_source!(self, if_set, |if_set| Instruction::with4(
+                code, target, if_clear, if_set, mask
+            )));
+        }
+        self.emit(Instruction::with2(
+            Code::EVEX_Vpmovd2m_kr_zmm,
+            Register::K1,
+            mask,
+        ));
+        let code = Code::EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32;
+        let blend = with_source!(self, if_set, |if_set| Instruction::with3(
+            code, target, if_clear, if_set
+        ));
+        self.emit(blend.map(|mut blend| {
+            blend.set_op_mask(Register::K1);
+            blend
+        }));
+    }
+
+    /// Gathers the top bit of each lane in `eax`.
+    pub fn top_bits(&mut self, source: Reg) {
+        if self.isa == HostIsa::Avx2 {
+            return self.emit(Instruction::with2(
+                Code::VEX_Vmovmskps_r32_ymm,
+                Register::EAX,
+                self.full(source),
+            ));
+        }
+        self.emit(Instruction::with2(
+            Code::EVEX_Vpmovd2m_kr_zmm,
+            Register::K1,
+            self.full(source),
+        ));
+        self.emit(Instruction::with2(
+            Code::VEX_Kmovw_r32_kr,
+            Register::EAX,
+            Register::K1,
+        ));
+    }
+
+    /// Packs the low half of each lane into the lower half of `target`. Overwrites `scratch`.
+    pub fn narrow(&mut self, target: Reg, source: Reg, scratch: Reg) {
+        if self.isa == HostIsa::Avx512 {
+            return self.emit(Instruction::with2(
+                Code::EVEX_Vpmovdw_ymmm256_k1z_zmm,
+                self.half(target),
+                self.full(source),
+            ));
+        }
+        self.binary_constant(x86::AND, target, source, u16::MAX.into());
+        self.emit(Instruction::with3(
+            Code::VEX_Vextracti128_xmmm128_ymm_imm8,
+            self.half(scratch),
+            self.full(target),
+            1,
+        ));
+        self.emit(Instruction::with3(
+            Code::VEX_Vpackusdw_xmm_xmm_xmmm128,
+            self.half(target),
+            self.half(target),
+            self.half(scratch),
+        ));
+    }
+}
