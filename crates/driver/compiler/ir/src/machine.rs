@@ -201,7 +201,7 @@ pub enum Machine {
     // The code generator makes the rest from the intrinsics above.
     /// `[texture index, sampler index, parameter words...]`: four words.
     Sample(Sample),
-    /// `[x, y, z]`: the size of the major axis, and the face in the low 16 bits of a second word.
+    /// `[x, y, z]`: the size of the major axis, and the face.
     CubeFace,
     /// `[x, y, z]`: half the coordinate along this axis of the face.
     CubeCoordinate(Axis),

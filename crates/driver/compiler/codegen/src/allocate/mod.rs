@@ -13,7 +13,7 @@ mod liveness;
 mod spill;
 
 use crate::Error;
-use crate::mir::{File, Program};
+use crate::mir::{File, Part, Program};
 use bundles::Bundles;
 use colour::{Order, colour};
 use spill::Spiller;
@@ -51,6 +51,16 @@ pub fn fit_or_spill(
     budget: u32,
     first_frame_word: u32,
 ) -> Result<Allocation, Error> {
+    // A save reads the whole of a register.
+    for dest in program
+        .insts
+        .iter_mut()
+        .filter_map(|inst| inst.dest.as_mut())
+    {
+        if dest.part == Part::Low {
+            dest.part = Part::ZeroExtended;
+        }
+    }
     let mut spiller = Spiller::new(&program);
     let mut headroom = TEMPORARY_HEADROOM;
     loop {

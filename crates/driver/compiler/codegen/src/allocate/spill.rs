@@ -133,7 +133,9 @@ fn rewrite(
     let position = program.insts.len();
     let spilled = inst.dest.filter(|&dest| home(dest).is_some());
     let temporary = spilled.map(|dest| program.fresh(dest.words));
-    inst.dest = temporary.or(inst.dest);
+    if let Some((dest, temporary)) = inst.dest.as_mut().zip(temporary) {
+        dest.index = temporary.index;
+    }
     program.insts.push(inst);
     if let Some((dest, temporary)) = spilled.zip(temporary) {
         for word in 0..u32::from(dest.words) {

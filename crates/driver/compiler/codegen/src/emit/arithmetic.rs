@@ -1,6 +1,6 @@
 //! Moves, arithmetic, conversions and work across lanes.
 
-use russet_ir::{Alu, Axis, Packing, SUBGROUP_SIZE, Scan, Unpacking, Width};
+use russet_ir::{Alu, Axis, Packing, SUBGROUP_SIZE, Scan, Unpacking};
 use russet_isa::apple9::{
     self, Condition, Field, Instruction, IntegerType, Norm, Op as IsaOp, Packed, Reduction,
     Shuffle, truth,
@@ -10,13 +10,11 @@ use russet_isa::{Flags, Operand as IsaOperand};
 use super::operands::{flagged, float, hinted, in_turn, kept, low_half, plain, released};
 use super::{Carry, Completion, Emitted, Emitter, Hazards};
 use crate::mir::{
-    File, Function, Inst, LOW_REGISTERS, Number, Op, Operand, QUAD_LANES, Relation, Route, Test,
+    File, Function, Inst, LOW_REGISTERS, NEGATIVE_ZERO, Number, Op, Operand, Part, QUAD_LANES,
+    Relation, Route, SIGN_BIT, Test,
 };
 
 const ZERO: IsaOperand = IsaOperand::immediate(0);
-const SIGN_BIT: u32 = 1 << 31;
-/// Adding this changes no float, so an addition of it is a conversion.
-const NEGATIVE_ZERO: Operand = Operand::immediate(SIGN_BIT);
 
 fn reduction(alu: Alu) -> Option<Reduction> {
     Some(match alu {
@@ -94,7 +92,8 @@ fn float_binary(op: IsaOp, dest: Operand, mut a: Operand, mut b: Operand) -> Ins
     if op == IsaOp::Fmul && !b.is_immediate() {
         b.negate ^= std::mem::take(&mut a.negate);
     }
-    if b.is_immediate() || (a.negate && !b.negate) {
+    let converts = b == NEGATIVE_ZERO && (a.part, dest.part) != (Part::Whole, Part::Whole);
+    if (b.is_immediate() && !converts) || (a.negate && !b.negate && !b.is_immediate()) {
         (a, b) = (b, a);
     }
     Instruction::new(op, &[kept(dest), float(a, hinted), float(b, hinted)])
@@ -111,8 +110,13 @@ fn multiply_add(dest: Operand, sources: &[Operand]) -> Instruction {
     });
     b.negate ^= std::mem::take(&mut a.negate);
     // The four-byte form adds to its destination, and has no hints for that source.
-    let is_short =
-        |o: &Operand| o.is_register() && o.index < LOW_REGISTERS && !o.negate && !o.absolute;
+    let is_short = |o: &Operand| {
+        o.is_register()
+            && o.index < LOW_REGISTERS
+            && o.part == Part::Whole
+            && !o.negate
+            && !o.absolute
+    };
     let accumulates = c.same_place(&dest) && [a, b, c].iter().all(is_short);
     let addend = float(c, if accumulates { plain } else { hinted });
     Instruction::new(
@@ -130,10 +134,11 @@ fn extremum(op: Op, dest: Operand, sources: &[Operand]) -> Instruction {
         Op::Max(Number::Signed) => IsaOp::Imax,
         _ => IsaOp::Umax,
     };
-    Instruction::new(
-        isa_op,
-        &[kept(dest), hinted(sources[0]), float(sources[1], hinted)],
-    )
+    let second = match isa_op {
+        IsaOp::Fmin | IsaOp::Fmax => float(sources[1], hinted),
+        _ => hinted(sources[1]),
+    };
+    Instruction::new(isa_op, &[kept(dest), hinted(sources[0]), second])
 }
 
 fn logic(table: u8, dest: Operand, sources: &[Operand]) -> Instruction {
@@ -243,32 +248,6 @@ fn single(inst: &Inst, dest: Operand) -> Option<(Instruction, Carry)> {
                 AtLastUse,
             )
         }
-        Op::Widen { high } => {
-            let half = if high {
-                hinted(sources[0]).high()
-            } else {
-                hinted(sources[0]).low()
-            };
-            (
-                new(
-                    IsaOp::Fadd,
-                    &[plain(dest), half, float(NEGATIVE_ZERO, plain)],
-                ),
-                AtLastUse,
-            )
-        }
-        Op::ZeroExtend(Width::Bits8) => {
-            let mask = IsaOperand::immediate(u8::MAX.into()).with(Flags::WIDE);
-            (
-                new(IsaOp::Logic, &[plain(dest), hinted(sources[0]).low(), mask])
-                    .with(Field::Truth, truth::AND),
-                Always,
-            )
-        }
-        Op::ZeroExtend(_) => (
-            new(IsaOp::Iadd, &[plain(dest), hinted(sources[0]).low(), ZERO]),
-            Always,
-        ),
         Op::Pack(Packing::Unorm2x16) => (
             direct(IsaOp::PackNorm, plain(dest).low(), inst, plain)
                 .with(Field::Norm, Norm::Unorm16),
@@ -450,10 +429,17 @@ impl Emitter<'_> {
                 Hazards::new(Some(dest), &[source], Carry::AtLastUse),
             )?;
         }
-        match sources {
-            [_] => self.clear_high_half(dest),
-            _ => Ok(()),
-        }
+        Ok(())
+    }
+
+    /// Clears the high half of a result of 16 bits. That need not wait for the low half.
+    pub(super) fn finish_result(&mut self, inst: &Inst) -> Emitted {
+        let word = match (inst.op, inst.dest) {
+            (Op::CubeFace, Some(dest)) => dest.word(1),
+            (_, Some(dest)) if dest.part == Part::ZeroExtended => dest.word(0),
+            _ => return Ok(()),
+        };
+        self.clear_high_half(word)
     }
 
     pub(super) fn clear_high_half(&mut self, register: Operand) -> Emitted {

@@ -9,7 +9,7 @@ use russet_isa::apple9::EXPORT_WORDS;
 
 use super::operands::in_turn;
 use crate::Error;
-use crate::mir::{File, Inst, Op, Operand, REGISTERS};
+use crate::mir::{File, Inst, Op, Operand, Part, REGISTERS};
 
 /// The words that a texture instruction can name.
 const WIDE_WINDOW: u32 = 32;
@@ -39,7 +39,9 @@ fn export(word: u32) -> Operand {
 /// Whether Apple's compiler or the tested driver has been seen to export from this operation.
 fn can_export(inst: &Inst) -> bool {
     match inst.op {
-        Op::FAdd | Op::FMul | Op::FFma | Op::Project { .. } => true,
+        Op::FAdd | Op::FMul | Op::FFma | Op::Project { .. } => {
+            inst.dest.is_some_and(|dest| dest.part == Part::Whole)
+        }
         Op::Copy => matches!(inst.sources[0].file, File::Uniform | File::Immediate),
         _ => false,
     }

@@ -174,6 +174,11 @@ impl Emitter<'_> {
 
     fn device_atomic(&mut self, atomic: Atomic, inst: &Inst) -> Emitted {
         let [base, index, data] = std::array::from_fn(|position| plain(inst.sources[position]));
+        let index = if inst.sources[1].is_immediate() {
+            IsaOperand::NONE
+        } else {
+            index
+        };
         let instruction = Instruction::new(IsaOp::DeviceAtomic, &[data, base.pair(), index])
             .with(Field::Atomic, atomic_code(atomic))
             .with(Field::Returns, inst.dest.is_some());

@@ -104,6 +104,7 @@ pub fn emit(program: Program, options: &Options) -> Result<Code, Error> {
             true => emitter.control(inst, &insts[position + 1..])?,
             false => emitter.arithmetic(inst)?,
         }
+        emitter.finish_result(inst)?;
     }
 
     emitter.after_everything(Instruction::new(IsaOp::Stop, &[]))?;

@@ -2,7 +2,7 @@
 
 use russet_isa::{Flags, Operand as IsaOperand};
 
-use crate::mir::{File, Operand};
+use crate::mir::{File, Operand, Part};
 
 /// How many bits of fraction a float immediate may have.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +28,11 @@ pub fn plain(operand: Operand) -> IsaOperand {
         File::Immediate => IsaOperand::immediate(operand.index),
         File::Frame => IsaOperand::frame(operand.index),
         File::Export => IsaOperand::export(operand.index),
+    };
+    let place = match operand.part {
+        Part::Whole => place,
+        Part::Low | Part::ZeroExtended => place.low(),
+        Part::High => place.high(),
     };
     let place = flagged(place, Flags::ABS, operand.absolute);
     flagged(place, Flags::NEGATE, operand.negate)

@@ -190,9 +190,5 @@ fn project_on_face(b: &Builder, direction: &[Value]) -> [Value; 3] {
             0.5,
         )
     };
-    [
-        along(Axis::X),
-        along(Axis::Y),
-        b.unsigned_field(major[1], 0, 16),
-    ]
+    [along(Axis::X), along(Axis::Y), major[1]]
 }

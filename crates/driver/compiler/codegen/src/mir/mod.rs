@@ -21,6 +21,21 @@ pub const UNIFORM_WORDS: u32 = 256;
 /// Words of the private frame that the spill instructions reach.
 pub const SPILL_WORDS: u32 = 1024;
 
+pub const SIGN_BIT: u32 = 1 << 31;
+/// Adding this changes no float, so an addition of it is a conversion.
+pub const NEGATIVE_ZERO: Operand = Operand::immediate(SIGN_BIT);
+
+/// Which bits of a register an operand is. The allocator deals in whole registers only.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Whole,
+    /// As a destination, it leaves a high half that must not be read.
+    Low,
+    High,
+    /// A destination that is written in its low half, with the high half cleared.
+    ZeroExtended,
+}
+
 /// Where an operand lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum File {
@@ -38,6 +53,7 @@ pub struct Operand {
     pub file: File,
     pub index: u32,
     pub words: u8,
+    pub part: Part,
     pub negate: bool,
     pub absolute: bool,
     /// No lane that runs the instruction reads this register again. Set by the allocator.
@@ -50,6 +66,7 @@ impl Operand {
             file,
             index,
             words: 1,
+            part: Part::Whole,
             negate: false,
             absolute: false,
             last_use: false,
@@ -147,6 +164,7 @@ impl Inst {
         match self.op {
             Op::Copy => self.sources[0].is_immediate() && self.sources[0].index > MAX_INTEGER,
             Op::Sample { .. } => self.sources[0].is_immediate(),
+            _ if self.dest.is_some_and(|dest| dest.part != Part::Whole) => true,
             op => op.needs_low_registers(),
         }
     }

@@ -112,14 +112,8 @@ pub enum Op {
     ToInteger {
         signed: bool,
     },
-    /// `[low]` or `[low, high]`: half floats, with zero for a missing one.
+    /// `[low, high]`: two half floats.
     PackHalves,
-    /// Widens one half of a register.
-    Widen {
-        high: bool,
-    },
-    /// Widens the result of a narrow load, which writes only the low half of its register.
-    ZeroExtend(Width),
     Pack(Packing),
     Unpack {
         part: Unpacking,
@@ -155,7 +149,7 @@ pub enum Op {
     },
     /// `[base, index, data]`
     StoreDevice(Transfer),
-    /// `[base, word index, data]`, all consumed.
+    /// `[base, word index or the immediate 0, data]`, all consumed.
     AtomicDevice(Atomic),
     /// `[word index]`
     LoadShared,
@@ -265,7 +259,8 @@ impl Op {
             LoadDevice {
                 read_only: true, ..
             }
-            | LoadCoefficient { .. } => Mobility::Load,
+            | LoadCoefficient { .. }
+            | System(_) => Mobility::Load,
             Sample { sample, .. } if !sample.volatile => Mobility::Load,
             LoadDevice { .. }
             | Sample { .. }
@@ -297,7 +292,7 @@ impl Op {
         matches!(
             self,
             Project { .. }
-                | PackHalves
+                | CubeFace
                 | System(_)
                 | LoadShared
                 | StoreShared

@@ -1,16 +1,14 @@
-//! Selects float and integer arithmetic.
+//! Selects arithmetic: the choice among all operations, and the integer ones.
 
 use russet_ir::{Alu, Op as IrOp, Value};
 
-use super::operands::Modifiers;
+use super::operands::{HALF_BITS, Modifiers};
 use super::{Selector, unsupported};
 use crate::Error;
 use crate::emit::Precision;
-use crate::mir::{Function, MAX_INTEGER, Number, Op, Operand};
+use crate::mir::{Function, MAX_INTEGER, Number, Op, Operand, SIGN_BIT};
 
-const SIGN_BIT: u32 = 1 << 31;
 const SHIFT_MASK: u32 = 31;
-const HALF_BITS: u32 = 16;
 
 impl Selector<'_> {
     pub(super) fn alu(&mut self, alu: Alu, dest: Operand, value: Value) -> Result<(), Error> {
@@ -18,12 +16,9 @@ impl Selector<'_> {
         let args = &self.shader[value].args[..];
         let a = args[0];
         match alu {
-            FAdd => match self.fusable(value) {
-                Some((terms, negate)) => self.fused_multiply_add(dest, &terms, negate),
-                None => self.float_binary(Op::FAdd, dest, a, args[1]),
-            },
+            FAdd => self.float_add(dest, value),
             FMul => self.float_binary(Op::FMul, dest, a, args[1]),
-            FFma => self.fused_multiply_add(dest, args, false),
+            FFma => self.fused_multiply_add(dest, args),
             FNeg => self.with_mask(Op::Xor, dest, a, SIGN_BIT),
             FAbs => self.with_mask(Op::And, dest, a, !SIGN_BIT),
             FSat => self.saturate(dest, a)?,
@@ -48,11 +43,8 @@ impl Selector<'_> {
             FloatToUnsigned => self.unary(Op::ToInteger { signed: false }, dest, a),
             SignedToFloat => self.unary(Op::ToFloat { signed: true }, dest, a),
             UnsignedToFloat => self.unary(Op::ToFloat { signed: false }, dest, a),
-            FloatToHalf => self.unary(Op::PackHalves, dest, a),
-            HalfToFloat => match self.shifted(UShr, a) {
-                Some((word, HALF_BITS)) => self.unary(Op::Widen { high: true }, dest, word),
-                _ => self.unary(Op::Widen { high: false }, dest, a),
-            },
+            FloatToHalf => self.narrow(value),
+            HalfToFloat => self.widen(dest, a),
             BitCount => self.unary(Op::BitCount, dest, a),
             BitReverse => self.unary(Op::BitReverse, dest, a),
             FindMsb => self.unary(Op::FindMsb, dest, a),
@@ -93,68 +85,6 @@ impl Selector<'_> {
         self.emit(op, dest, &[source]);
     }
 
-    /// A register, with any modifiers.
-    fn float_register(&mut self, value: Value, allowed: Modifiers) -> Operand {
-        let operand = self.float(value, allowed);
-        self.in_register(operand)
-    }
-
-    fn float_binary(&mut self, op: Op, dest: Operand, a: Value, b: Value) {
-        let (a, b) = self.constant_last(a, b);
-        let first = self.float(a, Modifiers::Both);
-        // An immediate is known to work only beside a register without an absolute value.
-        let second = match self.float_immediate(b, Precision::Wide) {
-            Some(immediate) if first.is_register() && !first.absolute => immediate,
-            _ => self.float(b, Modifiers::Both),
-        };
-        self.emit(op, dest, &[first, second]);
-    }
-
-    /// The factors and the addend of a sum that may be fused, and whether its product is negated.
-    fn fusable(&self, sum: Value) -> Option<([Value; 3], bool)> {
-        let (inst, args) = (&self.shader[sum], &self.shader[sum].args);
-        let fuse = |(term, addend): (Value, Value)| {
-            let negated = self.only_for_this(Alu::FNeg, term).map(|args| args[0]);
-            let product = negated.unwrap_or(term);
-            let factors = self.only_for_this(Alu::FMul, product)?;
-            let may_fuse = !inst.exact && !self.shader[product].exact;
-            may_fuse.then_some(([factors[0], factors[1], addend], negated.is_some()))
-        };
-        // Of two products, the later one is fused, so that a sum of products is one chain.
-        let (early, late) = (args[0].min(args[1]), args[0].max(args[1]));
-        [(late, early), (early, late)].into_iter().find_map(fuse)
-    }
-
-    fn fused_multiply_add(&mut self, dest: Operand, args: &[Value], negate: bool) {
-        let (a, b) = self.constant_last(args[0], args[1]);
-        let mut first = self.float(a, Modifiers::Both);
-        first.negate ^= negate;
-        let [second, addend] =
-            [(b, Precision::Narrow), (args[2], Precision::Wide)].map(|(value, precision)| {
-                let immediate = self.float_immediate(value, precision);
-                immediate.unwrap_or_else(|| self.float(value, Modifiers::Both))
-            });
-        self.emit(Op::FFma, dest, &[first, second, addend]);
-    }
-
-    fn saturate(&mut self, dest: Operand, value: Value) -> Result<(), Error> {
-        use Alu::*;
-        match self.shader[value].op {
-            IrOp::Alu(
-                alu @ (FAdd | FMul | FFma | FRcp | FRsqrt | FExp2 | FLog2 | FSqrt | FSinQuadrant),
-            ) if self.is_foldable(value) => {
-                self.alu(alu, dest, value)?;
-            }
-            _ => {
-                let source = self.float_register(value, Modifiers::Negate);
-                self.emit(Op::FAdd, dest, &[source, Operand::immediate(SIGN_BIT)]);
-            }
-        }
-        let last = self.program.insts.last_mut();
-        last.expect("an instruction was just emitted").saturate = true;
-        Ok(())
-    }
-
     fn extremum(&mut self, op: Op, dest: Operand, args: &[Value]) {
         let (mut a, mut b) = self.constant_last(args[0], args[1]);
         let is_float = matches!(op, Op::Min(Number::Float) | Op::Max(Number::Float));
@@ -167,22 +97,11 @@ impl Selector<'_> {
         }
         let first = self.register(a);
         let second = match self.float_immediate(b, Precision::Wide) {
-            Some(immediate) if is_float => immediate,
-            None if is_float => self.float(b, Modifiers::Negate),
-            _ => self.source(b),
+            _ if !is_float => self.integer(b),
+            Some(immediate) => immediate,
+            None => self.float(b, Modifiers::Negate),
         };
         self.emit(op, dest, &[first, second]);
-    }
-
-    fn function(&mut self, function: Function, dest: Operand, a: Value) {
-        let source = self.float_register(a, Modifiers::Both);
-        self.emit(Op::Function(function), dest, &[source]);
-    }
-
-    fn times_factor(&mut self, function: Function, dest: Operand, a: Value) {
-        let source = self.float_register(a, Modifiers::Both);
-        let factor = self.compute(Op::Function(function), &[source]);
-        self.emit(Op::FMul, dest, &[factor, source]);
     }
 
     /// The operands of a commutative integer operation; only the second can be an immediate.

@@ -1,6 +1,7 @@
 //! What selection must know about a shader before it walks backwards through it.
 
-use russet_ir::{Alu, Machine, Op, Shader, Space, Type, Value};
+use russet_ir::{Alu, Machine, Op, Shader, Space, Type, Value, Values, Width};
+use rustc_hash::FxHashMap;
 
 /// Private arrays up to this size lie below the spilled values; larger ones leave this much room.
 const SPILL_SPLIT_WORDS: u32 = crate::mir::SPILL_WORDS / 2;
@@ -12,8 +13,12 @@ pub struct ValueFacts {
     pub invariant: bool,
     /// Tested against a bound, so an address must see it wrap at 32 bits as the test does.
     pub bounded: bool,
+    /// Something reads more than its low 16 bits.
+    pub high_half_used: bool,
     /// For a tuple, the components that its registers hold.
-    pub components: u8,
+    components: u8,
+    /// An earlier invariant value that is equal to it, perhaps in another scope.
+    original: Option<Value>,
 }
 
 /// What a fragment program does that must happen in the order of its primitive.
@@ -53,12 +58,22 @@ impl Facts {
         };
         let mut open_loops = Vec::new();
         let mut depth = 0;
+        let mut invariants = FxHashMap::default();
         let mut has_atomics = false;
         for (position, (value, inst)) in shader.iter().enumerate() {
-            for arg in &inst.args {
-                facts.values[arg.index()].uses += 1;
+            for (position, arg) in inst.args.iter().enumerate() {
+                let used = &mut facts.values[arg.index()];
+                used.uses += 1;
+                used.high_half_used |= !reads_low_half(inst.op, position);
             }
-            facts.values[value.index()].invariant = facts.is_invariant(shader, value, depth > 0);
+            if facts.is_invariant(shader, value, depth > 0) {
+                let args: Values = inst.args.iter().map(|&arg| facts.original(arg)).collect();
+                let original = *invariants
+                    .entry((inst.op, inst.exact, args))
+                    .or_insert(value);
+                facts.values[value.index()].invariant = true;
+                facts.values[value.index()].original = Some(original);
+            }
             match inst.op {
                 Op::If => depth += 1,
                 Op::EndIf => depth -= 1,
@@ -90,6 +105,16 @@ impl Facts {
         self.values[value.index()]
     }
 
+    /// The first of the invariant values that are equal to this one; otherwise itself.
+    pub fn original(&self, value: Value) -> Value {
+        self.of(value).original.unwrap_or(value)
+    }
+
+    /// The components that a tuple's registers hold.
+    pub fn components(&self, tuple: Value) -> u8 {
+        self.of(self.original(tuple)).components
+    }
+
     fn is_invariant(&self, shader: &Shader, value: Value, conditional: bool) -> bool {
         let inst = &shader[value];
         let may_be = match inst.op {
@@ -104,7 +129,8 @@ impl Facts {
     }
 
     fn note_extract(&mut self, shader: &Shader, tuple: Value, component: u8) {
-        let components = &mut self.values[tuple.index()].components;
+        let original = self.original(tuple);
+        let components = &mut self.values[original.index()].components;
         *components |= 1 << component;
         match (shader[tuple].op, shader[tuple].ty) {
             // A load moves a run of words with no gaps.
@@ -145,6 +171,17 @@ impl Facts {
             true => self.private_word,
             false => crate::mir::SPILL_WORDS,
         }
+    }
+}
+
+fn reads_low_half(op: Op, argument: usize) -> bool {
+    const STORED_ARGUMENT: usize = 3;
+    match op {
+        Op::Alu(Alu::HalfToFloat) => true,
+        Op::Machine(Machine::Store(Space::Global, access)) => {
+            access.width != Width::Bits32 && argument == STORED_ARGUMENT
+        }
+        _ => false,
     }
 }
 

@@ -220,7 +220,7 @@ impl Selector<'_> {
         // A sampler in a register needs the texture in one too.
         let sampler = constant(args[1], CONSTANT_SAMPLERS);
         let texture = sampler.and(constant(args[0], CONSTANT_TEXTURES));
-        let components = self.facts.of(value).components;
+        let components = self.facts.components(value);
         let mut inst = Inst::new(
             Op::Sample { sample, components },
             Some(self.result(value)),

@@ -109,7 +109,8 @@ impl Selector<'_> {
         let index = self.word_index(offset, start + word);
         match is_private && index.is_immediate() && index.index < SPILL_WORDS {
             true => index,
-            false => self.in_register(index),
+            false if index.is_immediate() => self.compute(Op::Copy, &[index]),
+            false => index,
         }
     }
 
@@ -119,7 +120,7 @@ impl Selector<'_> {
         value: Value,
     ) -> impl Iterator<Item = (u32, Operand)> + use<> {
         let components = match self.shader[value].ty {
-            Type::Tuple(_) => self.facts.of(value).components,
+            Type::Tuple(_) => self.facts.components(value),
             _ => 1,
         };
         let result = self.result(value);
@@ -145,28 +146,23 @@ impl Selector<'_> {
         let skipped = self.result_words(value).next().map_or(0, |first| first.0);
         transfer.offset_bytes += (skipped << WORD_SHIFT) as i16;
         let read_only = access.read_only;
-        let dest = self.result(value);
-        let is_narrow = access.width != Width::Bits32;
-        let loaded = if is_narrow {
-            self.program.fresh(1)
-        } else {
-            dest
+        let dest = match access.width {
+            Width::Bits32 => self.result(value),
+            _ => self.low_result(value),
         };
         let mut load = Inst::new(
             Op::LoadDevice {
                 transfer,
                 read_only,
             },
-            Some(loaded),
+            Some(dest),
             &[base],
         );
         // Only a base in registers is known to work without an index.
         load.sources
             .extend(index.or_else(|| (!base.is_register()).then(|| self.zero())));
         self.program.insts.push(load);
-        if is_narrow {
-            self.emit(Op::ZeroExtend(access.width), dest, &[loaded]);
-        }
+
         Ok(())
     }
 
@@ -212,8 +208,13 @@ impl Selector<'_> {
             Space::Global => {
                 let base = self.uniform_pair([args[0], args[1]]);
                 let base = base.unwrap_or_else(|| self.private_copy(&args[..2]));
-                let index = self.word_index(args[2], 0);
-                let sources = [base, self.in_register(index), self.private_copy(&args[3..])];
+                let index = match self.word_index(args[2], 0) {
+                    index if index.is_immediate() && index.index != 0 => {
+                        self.compute(Op::Copy, &[index])
+                    }
+                    index => index,
+                };
+                let sources = [base, index, self.private_copy(&args[3..])];
                 let dest = self.is_wanted(value).then(|| self.result(value));
                 Inst::new(Op::AtomicDevice(atomic), dest, &sources)
             }

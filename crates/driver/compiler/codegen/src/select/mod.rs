@@ -8,10 +8,12 @@ mod arithmetic;
 mod compare;
 mod control;
 mod facts;
+mod float;
 mod graphics;
 mod memory;
 mod operands;
 mod preamble;
+mod share;
 mod shuffle;
 
 use russet_ir::{Effect, Machine, Op as IrOp, Shader, SystemValue, Value};
@@ -27,10 +29,13 @@ struct Selector<'a> {
     facts: &'a Facts,
     /// Where values that are the same in every lane go, if there is a preamble to put them there.
     uniforms: Option<&'a mut UniformFile>,
+    is_preamble: bool,
     /// Built in reverse.
     program: Program,
     /// The virtual register of each value that has been asked for.
     registers: Vec<Option<u32>>,
+    /// Registers that hold a constant or a uniform for one use.
+    shareable: Vec<u32>,
     regions: Vec<Region<'a>>,
     /// The coverage register as it is at entry, if it has been asked for.
     coverage: Option<Operand>,
@@ -66,6 +71,8 @@ impl<'a> Selector<'a> {
                 registers: 0,
             },
             registers: vec![None; shader.value_count()],
+            shareable: Vec::new(),
+            is_preamble: false,
             regions: Vec::new(),
             coverage: None,
         }
@@ -73,6 +80,7 @@ impl<'a> Selector<'a> {
 
     fn finish(mut self) -> Program {
         self.program.insts.reverse();
+        share::share_constants(&mut self.program, &self.shareable);
         self.program
     }
 

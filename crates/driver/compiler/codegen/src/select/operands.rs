@@ -4,7 +4,9 @@ use russet_ir::{Alu, Machine, Op as IrOp, Type, Value};
 
 use super::Selector;
 use crate::emit::{Precision, is_float_immediate};
-use crate::mir::{File, MAX_INTEGER, Op, Operand};
+use crate::mir::{File, MAX_INTEGER, Op, Operand, Part};
+
+pub const HALF_BITS: u32 = 16;
 
 /// Which float modifiers a source position has.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,18 +66,58 @@ impl<'a> Selector<'a> {
 
     /// The registers that an instruction of this program computes `value` into.
     pub(super) fn result(&mut self, value: Value) -> Operand {
+        let value = self.computed_as(value);
         let inst = &self.shader[value];
         if let IrOp::Extract(component) = inst.op {
-            let before = self.facts.of(inst.args[0]).components & ((1 << component) - 1);
+            let before = self.facts.components(inst.args[0]) & ((1 << component) - 1);
             return self.result(inst.args[0]).word(before.count_ones());
         }
         let words = match inst.ty {
-            Type::Tuple(_) => self.facts.of(value).components.count_ones() as u8,
+            Type::Tuple(_) => self.facts.components(value).count_ones() as u8,
             _ => 1,
         };
         let first =
             self.registers[value.index()].get_or_insert_with(|| self.program.fresh(words).index);
         Operand::new(File::Register, *first).with_words(words)
+    }
+
+    /// A preamble has no scopes, so it computes equal values once.
+    fn computed_as(&self, value: Value) -> Value {
+        if self.is_preamble {
+            self.facts.original(value)
+        } else {
+            value
+        }
+    }
+
+    /// The destination for a value of 16 bits.
+    pub(super) fn low_result(&mut self, value: Value) -> Operand {
+        let facts = self.facts.of(value);
+        let is_read_whole = facts.high_half_used || facts.invariant;
+        Operand {
+            part: if is_read_whole {
+                Part::ZeroExtended
+            } else {
+                Part::Low
+            },
+            ..self.result(value)
+        }
+    }
+
+    /// The word that holds a half float, and where.
+    pub(super) fn half_of(&self, half: Value) -> (Value, Part) {
+        match self.shifted(Alu::UShr, half) {
+            Some((word, HALF_BITS)) => (word, Part::High),
+            _ => (half, Part::Low),
+        }
+    }
+
+    /// [`Self::half_of`] for the half float that `value` widens, if it is one that differs by lane.
+    pub(super) fn widened(&self, value: Value) -> Option<(Value, Part)> {
+        let args = self
+            .made_by(Alu::HalfToFloat, value)
+            .filter(|_| !self.is_hoisted(value))?;
+        Some(self.half_of(args[0]))
     }
 
     /// Whatever a copy can read: a register, a uniform or any constant.
@@ -88,7 +130,7 @@ impl<'a> Selector<'a> {
             self.facts
                 .of(value)
                 .invariant
-                .then(|| uniforms.word(value))?
+                .then(|| uniforms.word(self.facts.original(value)))?
         });
         word.map_or_else(|| self.result(value), Operand::uniform)
     }
@@ -101,7 +143,7 @@ impl<'a> Selector<'a> {
         }
         match self.uniforms.as_mut().and_then(|file| file.word(value)) {
             Some(word) => Operand::uniform(word),
-            None => self.compute(Op::Copy, &[operand]),
+            None => self.in_register(operand),
         }
     }
 
@@ -110,15 +152,18 @@ impl<'a> Selector<'a> {
         self.in_register(operand)
     }
 
-    /// Moves an operand to a register if it is elsewhere, keeping its modifiers.
+    /// Moves an operand to a register if it is elsewhere, keeping its modifiers. Other instructions
+    /// may come to share that register.
     pub(super) fn in_register(&mut self, operand: Operand) -> Operand {
         if operand.is_register() {
             return operand;
         }
+        let register = self.compute(Op::Copy, &[operand.word(0)]);
+        self.shareable.push(register.index);
         Operand {
             negate: operand.negate,
             absolute: operand.absolute,
-            ..self.compute(Op::Copy, &[operand.word(0)])
+            ..register
         }
     }
 
@@ -139,7 +184,17 @@ impl<'a> Selector<'a> {
     }
 
     /// A register or a uniform, with negation and absolute value folded in as far as `allowed`.
-    pub(super) fn float(&mut self, mut value: Value, allowed: Modifiers) -> Operand {
+    pub(super) fn float(&mut self, value: Value, allowed: Modifiers) -> Operand {
+        self.float_or_half(value, allowed, &[])
+    }
+
+    /// The same, or one of these `parts` of a register, read as a half float.
+    pub(super) fn float_or_half(
+        &mut self,
+        mut value: Value,
+        allowed: Modifiers,
+        parts: &[Part],
+    ) -> Operand {
         let (mut negate, mut absolute) = (false, false);
         loop {
             value = match (
@@ -157,10 +212,17 @@ impl<'a> Selector<'a> {
                 _ => break,
             };
         }
+        let operand = match self.widened(value).filter(|(_, part)| parts.contains(part)) {
+            Some((word, part)) => Operand {
+                part,
+                ..self.register(word)
+            },
+            None => self.source(value),
+        };
         Operand {
             negate,
             absolute,
-            ..self.source(value)
+            ..operand
         }
     }
 
@@ -193,7 +255,7 @@ impl<'a> Selector<'a> {
     /// The tuple whose registers hold exactly these values, in order.
     fn whole_tuple(&self, values: &[Value]) -> Option<Value> {
         let &tuple = self.shader[values[0]].args.first()?;
-        let components = self.facts.of(tuple).components;
+        let components = self.facts.components(tuple);
         let held = (0..4).filter(|component| components >> component & 1 != 0);
         let parts = values.iter().map(|&value| &self.shader[value]);
         let found = parts.map(|inst| (inst.op, inst.args.first()));
@@ -207,7 +269,10 @@ impl<'a> Selector<'a> {
         let is_invariant = |half| self.facts.of(half).invariant || self.constant(half).is_some();
         let word = match halves.map(|half| self.root_uniform(half)) {
             [Some(low), Some(high)] if low % 2 == 0 && high == low + 1 => low,
-            _ if halves.into_iter().all(is_invariant) => self.uniforms.as_mut()?.pair(halves)?,
+            _ if halves.into_iter().all(is_invariant) => self
+                .uniforms
+                .as_mut()?
+                .pair(halves.map(|half| self.facts.original(half)))?,
             _ => return None,
         };
         Some(Operand::uniform(word).with_words(2))

@@ -79,7 +79,10 @@ impl UniformFile {
             return Ok(None);
         }
         self.stores.sort_unstable();
-        let mut selector = Selector::new(shader, facts, None);
+        let mut selector = Selector {
+            is_preamble: true,
+            ..Selector::new(shader, facts, None)
+        };
         let invariant = shader.body.iter().filter(|&&v| facts.of(v).invariant);
         for &value in invariant.rev() {
             let first = self.stores.partition_point(|store| store.0 < value);

@@ -97,6 +97,8 @@ impl Generator<'_> {
         let b = self.b;
         let value = match (depth, self.below(6)) {
             (_, 0) => b.constant(self.pick(&[0.0, 0.5, -1.0, 1.0625, 0.03125, -30.0, 100.0])),
+            (0, 2) => b.half2f(b.f2half(b.fmul(self.float(0), 2.0))),
+            (0, 3) => b.half2f(b.ushr(b.ior(b.iand(self.word(), 0x8300_ffffu32), 0x4000_0000), 16)),
             (0, _) | (_, 1) => b.fmul(b.i2f(b.signed_field(self.word(), 0, 5)), 0.25),
             (_, 2) => b.select(self.float_test(depth - 1), self.float(0), self.float(0)),
             _ => {
@@ -130,6 +132,30 @@ impl Generator<'_> {
             2 => b.ilt(self.word(), self.word()),
             _ => b.ine(b.iand(self.word(), 1 << self.below(5)), 0),
         }
+    }
+
+    /// Small numbers give the same sum however it is fused and grouped.
+    fn sum_of_products(&mut self) {
+        let b = self.b;
+        let terms: Vec<_> = (0..=self.below(6))
+            .map(|_| {
+                (
+                    self.below(6),
+                    [(); 2].map(|()| b.i2f(b.signed_field(self.word(), 0, 5))),
+                )
+            })
+            .collect();
+        b.set_exact(false);
+        let term = |&(kind, [x, y]): &(u32, [Value; 2])| match kind {
+            0 => x,
+            1 => b.fneg(b.fmul(x, y)),
+            _ => b.fmul(x, y),
+        };
+        let sum = terms[1..]
+            .iter()
+            .fold(term(&terms[0]), |sum, next| b.fadd(sum, term(next)));
+        b.set_exact(true);
+        self.assign(&[b.f2i(sum)]);
     }
 
     fn halves(&mut self) {
@@ -245,6 +271,7 @@ impl Generator<'_> {
                 self.assign(&[result]);
             }
             9 => self.halves(),
+            16 => self.sum_of_products(),
             10 | 11 => {
                 let (access, offset) = self.place();
                 let access = if self.below(2) == 0 {

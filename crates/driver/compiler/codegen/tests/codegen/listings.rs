@@ -87,21 +87,21 @@ fn a_vertex_shader_reads_its_uniforms_from_the_preamble() {
         Stage::Vertex,
         build,
         expect![[r#"
-        get_special r0 special=vertex_id
-        device_load r0, u6d, r0.release wait=1 mask=0x3 element=i32 shift=3 slot=2
-        ffma e0.keep, r0.release, u12, u13.neg wait=2
-        ffma e1.keep, r1.release, u12, u13.neg
-        store_varying e0 wait=1
-        store_varying e1 output=1
-        stop
-        mov r0, 0
-        device_load r0, u4d, r0.release mask=0x3 element=i32 offset=16 slot=2
-        device_load r0, r0d.release, 0 wait=2 mask=0x3 element=i32 slot=2
-        iadd e13, r1.release, 0.wide wait=2
-        rcp r0.keep, r0.release
-        iadd e12, r0.release, 0.wide
-        stop
-    "#]],
+            get_special r0 special=vertex_id
+            device_load r0, u6d, r0.release wait=1 mask=0x3 element=i32 shift=3 slot=2
+            ffma e0.keep, r0.release, u13, u12.neg wait=2
+            ffma e1.keep, r1.release, u13, u12.neg
+            store_varying e0 wait=1
+            store_varying e1 output=1
+            stop
+            mov r0, 0
+            device_load r0, u4d, r0.release mask=0x3 element=i32 offset=16 slot=2
+            device_load r0, r0d.release, 0 wait=2 mask=0x3 element=i32 slot=2
+            iadd e12, r1.release, 0.wide wait=2
+            rcp r0.keep, r0.release
+            iadd e13, r0.release, 0.wide
+            stop
+        "#]],
     );
 }
 
