@@ -36,7 +36,7 @@ pub enum Error {
     Kernel(#[from] russet_drm::Error),
     #[error(transparent)]
     Layout(#[from] russet_layout::LayoutError),
-    #[error("bad SPIR-V: {0}")]
+    #[error(transparent)]
     Spirv(#[from] russet_spirv::Error),
     #[error(transparent)]
     Pipeline(#[from] russet_pipeline::Error),

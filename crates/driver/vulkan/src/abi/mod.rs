@@ -33,6 +33,12 @@ pub trait Argument: Sized {
     /// # Safety
     /// `raw` must obey the contract for as long as the result lives.
     unsafe fn from_raw(raw: Self::Raw) -> Result<Self>;
+
+    /// Hears that a call with this as its first argument failed, and had no way to say so.
+    ///
+    /// # Safety
+    /// As for [`from_raw`](Self::from_raw).
+    unsafe fn note_failure(_raw: Self::Raw, _code: vk::Result) {}
 }
 
 macro_rules! plain_arguments {

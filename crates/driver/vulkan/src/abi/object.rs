@@ -15,6 +15,9 @@ const NULL_HANDLE: Error = Error::Invalid("a required handle is null");
 /// A type that the application holds handles to.
 pub trait Object: Send + Sync + Sized {
     type Handle: Handle + Copy;
+
+    /// Hears that a call on this object failed, and had no way to say so.
+    fn note_failure(&self, _code: ash::vk::Result) {}
 }
 
 /// `objects!(Buffer = vk::Buffer)` gives a type its handle.
@@ -129,6 +132,13 @@ impl<T: Object> Argument for &T {
     unsafe fn from_raw(raw: T::Handle) -> Result<Self> {
         // SAFETY: the contract.
         unsafe { address::<T>(raw).as_ref() }.ok_or(NULL_HANDLE)
+    }
+
+    unsafe fn note_failure(raw: T::Handle, code: ash::vk::Result) {
+        // SAFETY: the contract.
+        if let Ok(object) = unsafe { Self::from_raw(raw) } {
+            object.note_failure(code);
+        }
     }
 }
 

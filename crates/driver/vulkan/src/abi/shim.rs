@@ -85,22 +85,23 @@ pub fn wrap<F: Entry<Arguments, Raw>, Arguments, Raw>(
     function.erase()
 }
 
-fn guard<Raw: Return>(name: &str, body: &mut dyn FnMut() -> Result<Raw>) -> Raw {
+/// Runs the entry point called `name`, and reports its failure or panic.
+fn guard<Raw>(name: &str, body: &mut dyn FnMut() -> Result<Raw>) -> ash::prelude::VkResult<Raw> {
     catch_unwind(AssertUnwindSafe(body))
         .unwrap_or(Err(Error::Panic))
-        .unwrap_or_else(|error| {
+        .map_err(|error| {
             let path = name.split('<').next().unwrap_or(name);
-            Raw::failure(error.report(path.rsplit("::").next().unwrap_or(path)))
+            error.report(path.rsplit("::").next().unwrap_or(path))
         })
 }
 
 macro_rules! entries {
     () => {};
     ($First:ident $first:ident $($Type:ident $value:ident)*) => {
-        entries!(@arity $First $first $($Type $value)*);
+        entries!(@arity [$First $first] $First $first $($Type $value)*);
         entries!($($Type $value)*);
     };
-    (@arity $($Type:ident $value:ident)*) => {
+    (@arity [$First:ident $first:ident] $($Type:ident $value:ident)*) => {
         impl<Function, Output, Raw, $($Type),*> Entry<($($Type,)*), Raw> for Function
         where
             Function: Fn($($Type),*) -> Output + Copy,
@@ -125,6 +126,13 @@ macro_rules! entries {
                         // SAFETY: the application calls under the contract, and this runs once.
                         let ($($value,)*) = unsafe { ($($Type::from_raw($value)?,)*) };
                         function($($value),*).into_raw()
+                    })
+                    .unwrap_or_else(|code| {
+                        if size_of::<Raw>() == 0 {
+                            // SAFETY: the contract still holds.
+                            unsafe { $First::note_failure($first, code) };
+                        }
+                        Raw::failure(code)
                     })
                 }
                 let pointer: Self::Pointer = call::<Function, Output, Raw, $($Type),*>;

@@ -87,28 +87,23 @@ pub fn push_constants(
 
 pub fn bind_index_buffer(
     commands: &CommandBuffer,
-    buffer: Option<&Buffer>,
+    buffer: &Buffer,
     offset_bytes: u64,
     kind: vk::IndexType,
-) {
-    bind_index_buffer2(commands, buffer, offset_bytes, vk::WHOLE_SIZE, kind);
+) -> Result {
+    bind_index_buffer2(commands, buffer, offset_bytes, vk::WHOLE_SIZE, kind)
 }
 
 pub fn bind_index_buffer2(
     commands: &CommandBuffer,
-    buffer: Option<&Buffer>,
+    buffer: &Buffer,
     offset_bytes: u64,
     size_bytes: u64,
     kind: vk::IndexType,
-) {
-    match buffer.map_or(Ok(BufferRange::default()), |buffer| {
-        buffer.index_range(offset_bytes, size_bytes)
-    }) {
-        Ok(range) => {
-            commands.record(move |recorder| recorder.bind_index_buffer(IndexBuffer { range, kind }))
-        }
-        Err(error) => commands.fail(error),
-    }
+) -> Result {
+    let range = buffer.index_range(offset_bytes, size_bytes)?;
+    commands.record(move |recorder| recorder.bind_index_buffer(IndexBuffer { range, kind }));
+    Ok(())
 }
 
 /// The ranges that parallel arrays name. Null buffers give empty ranges; `sizes` may be empty.

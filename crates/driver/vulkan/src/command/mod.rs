@@ -20,7 +20,7 @@ use ash::vk;
 use russet_commands::Recorder;
 use russet_drm::Command;
 
-use crate::abi::{In, List, LoaderSlot, objects};
+use crate::abi::{In, List, LoaderSlot, Object};
 use crate::device::Programs;
 use crate::error::{Error, Result};
 use crate::lock;
@@ -53,7 +53,14 @@ pub struct CommandBuffer {
     loader: LoaderSlot,
     state: Mutex<State>,
 }
-objects!(CommandBuffer = vk::CommandBuffer);
+
+impl Object for CommandBuffer {
+    type Handle = vk::CommandBuffer;
+
+    fn note_failure(&self, code: vk::Result) {
+        lock(&self.state).error.get_or_insert(Error::Refused(code));
+    }
+}
 
 impl CommandBuffer {
     fn new(programs: &Arc<Programs>, level: vk::CommandBufferLevel) -> Self {
@@ -99,10 +106,6 @@ impl CommandBuffer {
             Contents::Primary(_) => {}
             Contents::Secondary(steps) => steps.push(Box::new(step)),
         }
-    }
-
-    fn fail(&self, error: Error) {
-        lock(&self.state).error.get_or_insert(error);
     }
 
     /// Records a step that needs only the recorder.

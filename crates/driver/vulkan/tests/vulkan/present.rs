@@ -1,0 +1,66 @@
+//! Swapchains, on a headless surface.
+
+use ash::vk;
+
+use crate::harness::{Gpu, SIZE, WHOLE, image_info};
+
+#[test]
+fn images_go_round_a_swapchain() {
+    let gpu = Gpu::new();
+    let (swapchains, format) = (
+        ash::khr::swapchain::Device::new(&gpu.instance, &gpu),
+        vk::Format::B8G8R8A8_UNORM,
+    );
+    unsafe {
+        let surface = ash::ext::headless_surface::Instance::new(&gpu.entry, &gpu.instance)
+            .create_headless_surface(&Default::default(), None)
+            .unwrap();
+        let info = vk::SwapchainCreateInfoKHR::default()
+            .surface(surface)
+            .min_image_count(2)
+            .image_format(format)
+            .image_extent(WHOLE.extent);
+        let swapchain = swapchains.create_swapchain(&info, None).unwrap();
+        let images = swapchains.get_swapchain_images(swapchain).unwrap();
+        let acquire = |timeout_ns| {
+            let fence = gpu.fence();
+            let (index, _) = swapchains.acquire_next_image(
+                swapchain,
+                timeout_ns,
+                vk::Semaphore::null(),
+                fence,
+            )?;
+            gpu.wait_for_fences(&[fence], true, u64::MAX)
+                .map(|()| index)
+        };
+        for frame in 0..5 {
+            let index = acquire(u64::MAX).unwrap();
+            let image = gpu.view(images[index as usize], &image_info(format, SIZE, SIZE));
+            gpu.run(|commands| {
+                gpu.rendering(
+                    commands,
+                    image.cleared_to([frame, 0, 9, 255]),
+                    Default::default(),
+                    || {},
+                )
+            });
+            gpu.expect(&image, |_, _, _| [9, 0, frame, 255]);
+            assert_eq!(
+                swapchains.queue_present(
+                    gpu.queue,
+                    &vk::PresentInfoKHR::default()
+                        .swapchains(&[swapchain])
+                        .image_indices(&[index])
+                ),
+                Ok(false)
+            );
+        }
+        assert_ne!(acquire(u64::MAX), acquire(u64::MAX));
+        assert_eq!(
+            [acquire(0), acquire(1000)],
+            [Err(vk::Result::NOT_READY), Err(vk::Result::TIMEOUT)]
+        );
+        swapchains.destroy_swapchain(swapchain, None);
+        ash::khr::surface::Instance::new(&gpu.entry, &gpu.instance).destroy_surface(surface, None);
+    }
+}
