@@ -1,7 +1,5 @@
 //! Walks a vertex stream.
 
-use std::sync::Arc;
-
 use russet_lanes::Stage;
 use russet_memory::GpuVa;
 use russet_streams::apple9::ppp::{FragmentShader, VARYING_UNKNOWN_WORDS, with_implied_words};
@@ -12,10 +10,9 @@ use super::launch::Launcher;
 use super::next_block;
 use crate::fault::{Fault, Unit};
 use crate::job::Job;
+use crate::render::Pass;
 use crate::render::draw::{Draw, DrawSize, IndexBuffer};
-use crate::render::{Frame, Pass};
-use crate::shader::Launch;
-use crate::stream::{Dialect, Ppp, Stream};
+use crate::stream::{BoundShader, Dialect, Ppp, Stream};
 
 const DIALECT: Dialect = Dialect {
     complete_header: with_implied_words,
@@ -23,47 +20,13 @@ const DIALECT: Dialect = Dialect {
     varying_unknown_words: VARYING_UNKNOWN_WORDS,
 };
 
-/// The launch program that a stage is set to. Drivers repeat it before every draw, so it is run
-/// only when a draw needs one that has changed.
-#[derive(Default)]
-struct StageLaunch {
-    program: Option<UscOffset>,
-    started: Option<Arc<Launch>>,
-}
-
-impl StageLaunch {
-    fn set(&mut self, program: UscOffset) {
-        if self.program.replace(program) != Some(program) {
-            self.started = None;
-        }
-    }
-
-    fn get(
-        &mut self,
-        job: &Job,
-        launcher: &mut Launcher,
-        stage: Stage,
-        frame: Option<&Frame>,
-    ) -> Result<Option<Arc<Launch>>, Fault> {
-        if let (None, Some(program)) = (&self.started, self.program) {
-            self.started = Some(Arc::new(launcher.start(
-                job,
-                GpuVa(program.address()),
-                stage,
-                frame,
-            )?));
-        }
-        Ok(self.started.clone())
-    }
-}
-
 pub fn run(job: &Job, launcher: &mut Launcher, start: GpuVa, pass: &mut Pass) -> Result<(), Fault> {
     let mut stream = Stream::new(job, Unit::VertexStream, start);
     if start.0.wrapping_sub(CONTEXT_BASE) >= WINDOW_BYTES {
         return Err(stream.fault("lies outside the render context's window"));
     }
     let mut ppp = Ppp::default();
-    let (mut vertex, mut fragment) = (StageLaunch::default(), StageLaunch::default());
+    let (mut vertex, mut fragment) = (BoundShader::default(), BoundShader::default());
     let (mut output_words, mut flat_vertex, mut restart_index) = (0, 0, u32::MAX);
     loop {
         match next_block(&mut stream, Block::decode)? {
@@ -98,10 +61,24 @@ pub fn run(job: &Job, launcher: &mut Launcher, start: GpuVa, pass: &mut Pass) ->
                 counts,
             } => {
                 let state = ppp.draw_state(&stream, pass.frame())?;
-                let launch = vertex.get(job, launcher, Stage::Vertex, None)?;
+                let launch = vertex.launch(pass, |at: UscOffset| {
+                    launcher.start(job, GpuVa(at.address()), Stage::Vertex, None)
+                })?;
                 let launch =
                     launch.ok_or_else(|| stream.fault("draws before it names a vertex shader"))?;
-                let writes_memory = launch.shader.traits().writes_memory;
+                let start_fragment = |at: UscOffset| {
+                    launcher.start(
+                        job,
+                        GpuVa(at.address()),
+                        Stage::Fragment,
+                        Some(pass.frame()),
+                    )
+                };
+                let fragment = if state.may_shade() {
+                    fragment.launch(pass, start_fragment)?
+                } else {
+                    None
+                };
                 pass.draw(Draw {
                     at: stream.block(),
                     topology: primitive,
@@ -123,16 +100,9 @@ pub fn run(job: &Job, launcher: &mut Launcher, start: GpuVa, pass: &mut Pass) ->
                     flat_vertex,
                     vertex: launch,
                     output_words,
-                    fragment: if state.may_shade() {
-                        fragment.get(job, launcher, Stage::Fragment, Some(pass.frame()))?
-                    } else {
-                        None
-                    },
+                    fragment,
                     state,
                 })?;
-                if writes_memory {
-                    (vertex.started, fragment.started) = (None, None);
-                }
             }
             Block::Link { target } => stream.link(GpuVa(target.address()), false)?,
             Block::Terminate => return Ok(()),

@@ -1,7 +1,4 @@
-//! The vertex stream. Shaders are started by the first draw that needs them, so state that no draw
-//! uses may point anywhere.
-
-use std::sync::Arc;
+//! The vertex stream.
 
 use russet_lanes::Stage;
 use russet_memory::GpuVa;
@@ -19,7 +16,7 @@ use crate::job::Job;
 use crate::render::Pass;
 use crate::render::draw::{Draw, DrawSize, IndexBuffer};
 use crate::shader::Launch;
-use crate::stream::{Dialect, Ppp, Stream};
+use crate::stream::{BoundShader, Dialect, Ppp, Stream};
 
 const DIALECT: Dialect = Dialect {
     complete_header: std::convert::identity,
@@ -56,42 +53,21 @@ pub fn run(job: &Job, start: GpuVa, pass: &mut Pass) -> Result<(), Fault> {
     }
 }
 
-/// A stage's pipeline, and its launch once a draw has needed it.
-#[derive(Default)]
-struct BoundShader {
-    pipeline: Pipeline,
-    is_set: bool,
-    launch: Option<Arc<Launch>>,
-}
-
-impl BoundShader {
-    fn set(&mut self, counts: Option<u32>, pointer: Option<u32>) {
-        if let Some(counts) = counts {
-            (self.pipeline.counts, self.launch) =
-                (ShaderCounts::from_bits(counts).registers(), None);
-        }
-        if let Some(pointer) = pointer {
-            (self.pipeline.pointer, self.is_set, self.launch) = (pointer.into(), true, None);
-        }
+fn start_shader(job: &Job, stage: Stage, [counts, pointer]: [u32; 2]) -> Result<Launch, Fault> {
+    let counts = ShaderCounts::from_bits(counts).registers();
+    Pipeline {
+        counts,
+        pointer: pointer.into(),
     }
-
-    fn launch(&mut self, job: &Job, stage: Stage) -> Result<Option<Arc<Launch>>, Fault> {
-        if self.is_set && self.launch.is_none() {
-            self.launch = Some(Arc::new(self.pipeline.launch(
-                job,
-                Unit::Shader(stage),
-                stage,
-            )?));
-        }
-        Ok(self.launch.clone())
-    }
+    .launch(job, Unit::Shader(stage), stage)
 }
 
 #[derive(Default)]
 struct State {
     ppp: Ppp,
-    vertex: BoundShader,
-    fragment: BoundShader,
+    /// Each is named by its counts and its pipeline pointer.
+    vertex: BoundShader<[u32; 2]>,
+    fragment: BoundShader<[u32; 2]>,
     restart_index: u32,
     outputs: VertexOutputs,
     assembly: Assembly,
@@ -108,7 +84,7 @@ impl State {
         if let Some([counts, pointer, bindings_offset, ..]) =
             self.ppp.update(stream, &DIALECT, at, header.size_words())?
         {
-            self.fragment.set(Some(counts), Some(pointer));
+            self.fragment.set([counts, pointer]);
             let bindings = job.usc_base + u64::from(bindings_offset);
             self.ppp.bind_coefficients(
                 bindings,
@@ -122,10 +98,13 @@ impl State {
         self.restart_index = stream
             .read_if(header.restart_index())?
             .unwrap_or(self.restart_index);
-        self.vertex.set(
-            stream.read_if(header.shader_counts())?,
-            stream.read_if(header.pipeline())?,
-        );
+        if header.shader_counts() || header.pipeline() {
+            let [counts, pointer] = self.vertex.name().unwrap_or_default();
+            self.vertex.set([
+                stream.read_if(header.shader_counts())?.unwrap_or(counts),
+                stream.read_if(header.pipeline())?.unwrap_or(pointer),
+            ]);
+        }
         self.outputs = stream
             .read_if(header.outputs())?
             .map_or(self.outputs, VertexOutputs::from_bits);
@@ -153,7 +132,7 @@ impl State {
         let state = self.ppp.draw_state(stream, pass.frame())?;
         let vertex = self
             .vertex
-            .launch(job, Stage::Vertex)?
+            .launch(pass, |words| start_shader(job, Stage::Vertex, words))?
             .ok_or_else(|| stream.fault("draws with no vertex shader"))?;
         pass.draw(Draw {
             at: stream.block(),
@@ -164,7 +143,8 @@ impl State {
             vertex,
             output_words: self.outputs.count().into(),
             fragment: if state.may_shade() {
-                self.fragment.launch(job, Stage::Fragment)?
+                self.fragment
+                    .launch(pass, |words| start_shader(job, Stage::Fragment, words))?
             } else {
                 None
             },

@@ -31,6 +31,7 @@ pub struct Pass<'a> {
     segments: Vec<Segment>,
     buffer: VertexBuffer,
     renders: TileRenders<'a>,
+    writing_draws: u64,
 }
 
 impl<'a> Pass<'a> {
@@ -47,6 +48,7 @@ impl<'a> Pass<'a> {
             segments: Vec::new(),
             buffer,
             renders: TileRenders::new(job, command, frame)?,
+            writing_draws: 0,
         })
     }
 
@@ -54,10 +56,16 @@ impl<'a> Pass<'a> {
         self.frame
     }
 
+    /// How many draws so far have had a vertex shader that writes memory.
+    pub fn writing_draws(&self) -> u64 {
+        self.writing_draws
+    }
+
     pub fn draw(&mut self, draw: Draw) -> Result<(), Fault> {
         let draw = Arc::new(ActiveDraw::new(self.job, draw)?);
         let writes_memory = draw.vertex.shader.traits().writes_memory;
         if writes_memory {
+            self.writing_draws += 1;
             self.run_wave()?;
         }
         for instance in 0..draw.instances {
