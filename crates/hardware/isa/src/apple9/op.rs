@@ -34,7 +34,7 @@ crate::named! {
         Select "select",
         /// `p, a, b`; `condition`, `invert`.
         Compare "compare",
-        /// `p, a, b, x, y`; `condition`, `invert`: whether the selected half is not zero.
+        /// `p, a, b, x, y`; `condition`: whether the selected half is not zero.
         SelectPredicate "select_predicate",
         /// `d, a, b`; `truth`.
         Logic "logic",
@@ -116,7 +116,7 @@ crate::named! {
         /// `d, a, distance`; `pattern` (up or down): a shuffle that wraps around.
         SimdRotate "simd_rotate",
         QuadRotate "quad_rotate",
-        /// `d, a, b`; `invert`: the active lanes where `a == b`.
+        /// `d, a, b`; `condition` (usually equality), `invert`: the active lanes where it holds.
         SimdBallot "simd_ballot",
         QuadBallot "quad_ballot",
 

@@ -35,3 +35,15 @@ pub fn parse_hex(text: &str) -> Result<Vec<u8>, HexError> {
     }
     Ok(bytes)
 }
+
+/// Writes bytes in memory order, 32 to a line.
+pub fn format_hex(bytes: &[u8]) -> String {
+    let line = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect::<String>()
+            + "\n"
+    };
+    bytes.chunks(32).map(line).collect()
+}

@@ -8,7 +8,7 @@ mod operand;
 mod print;
 
 pub use assemble::{AssemblyError, assemble};
-pub use hex::{HexError, parse_hex};
+pub use hex::{HexError, format_hex, parse_hex};
 pub(crate) use operand::file_with_prefix;
 pub use print::{DisassemblyError, disassemble};
 pub(crate) use print::{write_exact, write_instruction};

@@ -100,7 +100,8 @@ impl Walk {
                 "has a bit pattern whose meaning no source gives",
             )));
         }
-        self.watch.before(lifter, &node.footprint, &node.suspects);
+        self.watch
+            .before(lifter, i, &node.footprint, &node.suspects);
         let outcome = lifter.operation(i);
         self.watch.after(lifter, &node.footprint);
         if node.may_jump {

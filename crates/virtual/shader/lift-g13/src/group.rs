@@ -45,8 +45,9 @@ impl Lifter<'_> {
             Pattern::Up => Shuffle::Up,
             Pattern::Down => Shuffle::Down,
         };
+        let value = self.bits_in_all_lanes(i.operand(1));
         let shuffled = self.shuffled(
-            i.operand(1),
+            value,
             i.operand(2),
             pattern,
             i.flag(Field::Quad),

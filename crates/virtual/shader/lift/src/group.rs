@@ -170,16 +170,16 @@ impl Core {
         }
     }
 
-    /// Reads `source` in the lane that `selector` leads to.
+    /// Reads `value`, which must be valid in all lanes, in the lane that `selector` leads to.
     pub fn shuffled(
         &mut self,
-        source: Operand,
+        value: Value,
         selector: Operand,
         pattern: Shuffle,
         in_quad: bool,
         rotates: bool,
     ) -> Value {
-        let (value, width) = (self.bits_in_all_lanes(source), window_width(in_quad));
+        let width = window_width(in_quad);
         let is_fixed_in_quad =
             in_quad && selector.file == File::Immediate && selector.number < width;
         let fixed = selector.number as u8;

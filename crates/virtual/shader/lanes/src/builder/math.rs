@@ -22,9 +22,10 @@ const EXP2: [f32; 8] = [
 const LOG2_TAIL: [f32; 4] = [0.334_2, 0.411_99, 0.577_078_9, 0.961_796_7];
 
 /// Taylor coefficients in x^2 of sin(pi x / 2) / x, highest power first; enough for |x| up to 1.
+/// The first is raised, as the hardware errs upwards next to 1.
 /// The last is only what the nearest float to pi / 2 leaves over.
 const SINE_FACTOR: [f32; 7] = [
-    5.692_173e-8,
+    1e-7,
     -3.598_843_2e-6,
     1.604_411_8e-4,
     -4.681_754e-3,

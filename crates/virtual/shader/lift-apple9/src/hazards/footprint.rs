@@ -20,6 +20,8 @@ const FRAME_LOAD_SLOT: i64 = 6;
 pub struct Footprint {
     /// Each run of source cells, and whether it is released.
     sources: SmallVec<[(Range<usize>, bool); 4]>,
+    /// The source that a shuffle reads from another lane.
+    pub(super) shuffled: Range<usize>,
     pub(super) written: Range<usize>,
     /// Zero if the result is ready at once.
     pub(super) completes_on: Status,
@@ -94,6 +96,8 @@ fn source_elements(i: &Instruction, index: usize) -> u16 {
         (Op::BlockStore, 0) => 0b1111,
         (Op::DepthStore, 0) if i.named(Field::Planes) != Some(DepthPlanes::Stencil) => 0b11,
         (Op::MatrixMad, _) => 0b11,
+        // Apple's compiler leaves any register in the second source of a table that ignores it.
+        (Op::Logic, 2) if i.get(Field::Truth) >> 2 == i.get(Field::Truth) & 0b11 => 0,
         _ => 1,
     }
 }
@@ -167,6 +171,12 @@ impl Footprint {
                     .push((cells(operand, first * halves, count * halves)?, is_released));
                 elements &= u16::MAX << (first + count);
             }
+        }
+        if matches!(
+            i.op(),
+            Op::SimdShuffle | Op::QuadShuffle | Op::SimdRotate | Op::QuadRotate
+        ) {
+            footprint.shuffled = footprint.sources[0].0.clone();
         }
         Ok(footprint)
     }

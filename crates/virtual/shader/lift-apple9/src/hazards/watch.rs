@@ -5,10 +5,12 @@
 
 use std::collections::BTreeSet;
 
+use russet_isa::apple9::Instruction;
 use russet_lanes::{Binary, Cause, Effect, Value};
 use russet_lift::{Core, half_of, word_of};
 
 use super::{Footprint, PENDING, RELEASED, Status, Suspect, operand_of};
+use crate::operations::Lifter;
 use crate::words::{incoming, status};
 
 pub struct Watch {
@@ -42,18 +44,27 @@ impl Watch {
     }
 
     /// Performs an instruction's wait and its checks.
-    pub fn before(&mut self, core: &mut Core, footprint: &Footprint, suspects: &[Suspect]) {
+    pub fn before(
+        &mut self,
+        core: &mut Lifter,
+        i: &Instruction,
+        footprint: &Footprint,
+        suspects: &[Suspect],
+    ) {
         if footprint.waits_for != 0 {
             self.cells
                 .iter()
                 .for_each(|&cell| deliver(core, cell, footprint.waits_for));
         }
         for suspect in suspects {
+            let mut current = core.b.read_all(status(suspect.cell));
+            if !suspect.is_write && footprint.shuffled.contains(&suspect.cell) {
+                current = core.through_shuffle(i, current);
+            }
             let statuses = (0..Status::BITS)
                 .map(|bit| 1 << bit)
                 .filter(|bit| suspect.forbidden & bit != 0);
             for found in statuses {
-                let current = core.b.read(status(suspect.cell));
                 let is_found = core.b.binary_constant(Binary::Eq, current, found.into());
                 core.b
                     .effect_if(is_found, Effect::Hazard(cause(suspect, found)));

@@ -8,7 +8,7 @@ use super::{Lifter, Outcome, named};
 
 impl Lifter {
     /// Compares operands 1 and 2.
-    fn holds(&mut self, i: &Instruction, condition: Condition) -> Value {
+    pub(super) fn holds(&mut self, i: &Instruction, condition: Condition) -> Value {
         use Condition::*;
         let [a, b] = [1, 2].map(|index| match condition {
             SignedGreater | SignedLess => self.signed(i.operand(index)),

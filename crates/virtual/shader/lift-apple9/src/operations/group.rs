@@ -2,7 +2,7 @@
 
 use russet_isa::apple9::{self, Field, Instruction, Op, Scan, Special, coverage_word};
 use russet_lanes::{
-    Binary, Effect, LaneMask, Lanes, Stage, SystemValue, Unary, active_lanes, semantics,
+    Binary, Effect, LaneMask, Lanes, Stage, SystemValue, Unary, Value, active_lanes, semantics,
 };
 use russet_lift::{Reduction, Shuffle, element};
 
@@ -100,30 +100,35 @@ impl Lifter {
         Ok(())
     }
 
-    pub(super) fn shuffle(&mut self, i: &Instruction) -> Outcome {
-        let pattern = match named(i, Field::Pattern)? {
-            apple9::Shuffle::Index => Shuffle::Index,
-            apple9::Shuffle::Xor => Shuffle::Xor,
-            apple9::Shuffle::Up => Shuffle::Up,
-            apple9::Shuffle::Down => Shuffle::Down,
+    /// What each lane sees of `value` through a shuffle.
+    pub fn through_shuffle(&mut self, i: &Instruction, value: Value) -> Value {
+        let pattern = match i.named(Field::Pattern) {
+            Some(apple9::Shuffle::Xor) => Shuffle::Xor,
+            Some(apple9::Shuffle::Up) => Shuffle::Up,
+            Some(apple9::Shuffle::Down) => Shuffle::Down,
+            Some(apple9::Shuffle::Index) | None => Shuffle::Index,
         };
         let in_quad = matches!(i.op(), Op::QuadShuffle | Op::QuadRotate);
         let rotates = matches!(i.op(), Op::SimdRotate | Op::QuadRotate);
-        let value = self.shuffled(i.operand(1), i.operand(2), pattern, in_quad, rotates);
-        self.write(i.operand(0), value);
-        Ok(())
+        self.shuffled(value, i.operand(2), pattern, in_quad, rotates)
     }
 
-    pub(super) fn ballot(&mut self, i: &Instruction) {
-        let [a, b] = [1, 2].map(|index| self.integer(i.operand(index)));
-        let is_equal = self.b.binary(Binary::Eq, a, b);
+    pub(super) fn shuffle(&mut self, i: &Instruction) {
+        let value = self.bits_in_all_lanes(i.operand(1));
+        let value = self.through_shuffle(i, value);
+        self.write(i.operand(0), value);
+    }
+
+    pub(super) fn ballot(&mut self, i: &Instruction) -> Outcome {
+        let holds = self.holds(i, named(i, Field::Condition)?);
         let holds = if i.flag(Field::Invert) {
-            self.b.not(is_equal)
+            self.b.not(holds)
         } else {
-            is_equal
+            holds
         };
         let votes = self.votes(holds, i.op() == Op::QuadBallot);
         self.write(i.operand(0), votes);
+        Ok(())
     }
 
     pub(super) fn matrix(&mut self, i: &Instruction) {

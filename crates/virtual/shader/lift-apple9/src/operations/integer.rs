@@ -1,14 +1,14 @@
 //! Moves, logic, integer arithmetic and shifts.
 
 use russet_isa::File;
-use russet_isa::apple9::{Field, Instruction, Op};
-use russet_lanes::{Binary, Value};
+use russet_isa::apple9::{Field, Instruction, Op, truth};
+use russet_lanes::{Binary, Cause, Value};
 use russet_lift::BitField;
 
-use super::Lifter;
+use super::{Lifter, Outcome};
 
 impl Lifter {
-    pub(super) fn copy_or_logic(&mut self, i: &Instruction) {
+    pub(super) fn copy_or_logic(&mut self, i: &Instruction) -> Outcome {
         let (result, source) = (i.operand(0), i.operand(1));
         let mut value = match source.file {
             File::Frame => {
@@ -19,7 +19,13 @@ impl Lifter {
         };
         if i.op() == Op::Logic {
             let other = self.integer(i.operand(2));
-            value = self.truth_table(i.get(Field::Truth), value, other);
+            // The two tables that ignore the first source do not do what they say.
+            let table = match i.get(Field::Truth) {
+                0b1100 => truth::AND.into(),
+                0b0011 => return Err(Cause::rule("has the truth table that hangs the hardware")),
+                table => table,
+            };
+            value = self.truth_table(table, value, other);
         }
         if result.file == File::Frame {
             let word = self.b.constant(result.word());
@@ -27,6 +33,7 @@ impl Lifter {
         } else {
             self.write(result, value);
         }
+        Ok(())
     }
 
     pub(super) fn add(&mut self, i: &Instruction) {
