@@ -6,6 +6,9 @@ use anyhow::Result;
 
 use crate::shell;
 
+/// The command, then its libraries.
+pub const PACKAGES: [&str; 3] = ["russet", "russet-preload", "russet-vulkan"];
+
 #[derive(clap::Args, Clone)]
 #[group(id = "build")]
 pub struct Args {
@@ -29,10 +32,10 @@ impl Args {
     pub fn build(&self) -> Result<PathBuf> {
         if !self.no_build {
             // A release binary builds and embeds its own libraries.
-            let packages: &[_] = if self.profile == "release" {
-                &["russet"]
+            let packages = if self.profile == "release" {
+                &PACKAGES[..1]
             } else {
-                &["russet", "russet-preload", "russet-vulkan"]
+                &PACKAGES
             };
             let packages = packages.iter().flat_map(|package| ["--package", package]);
             shell::run(

@@ -2,11 +2,14 @@
 
 mod bench;
 mod build;
+mod clients;
 mod contender;
+mod cross;
 mod install;
 mod piglit;
 mod root;
 mod shell;
+mod test;
 
 use std::ffi::OsString;
 
@@ -18,6 +21,10 @@ use clap::Parser;
 enum Task {
     /// Builds the command and its libraries
     Build(build::Args),
+    /// Runs everything that CI runs, installing what it needs
+    Test(test::Args),
+    /// Runs glmark2, vkcube and es2gears on each virtual GPU, and checks their pictures
+    Clients(clients::Args),
     /// Runs piglit's shader tests
     Piglit(piglit::Args),
     /// Measures frame rates as ratios to llvmpipe's
@@ -34,6 +41,8 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Build(args) => args.build().map(drop),
+        Task::Test(args) => test::run(&args),
+        Task::Clients(args) => clients::run(&args),
         Task::Piglit(args) => piglit::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Install(args) => install::run(&args),

@@ -50,17 +50,10 @@ impl Root {
     pub fn ensure() -> Result<Self> {
         let mut recipe = DefaultHasher::new();
         (SUITE, FROM_BACKPORTS, PACKAGES).hash(&mut recipe);
-        let cache = std::env::var_os("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".cache")));
         let root = Self {
-            path: cache
-                .context("HOME is not set")?
-                .join(format!("russet/test-root-{:016x}", recipe.finish())),
+            path: shell::cache_folder()?.join(format!("test-root-{:016x}", recipe.finish())),
         };
-        if !shell::is_installed("bwrap") {
-            shell::install_packages(&["bubblewrap"])?;
-        }
+        shell::ensure_bubblewrap()?;
         if !root.path.exists() {
             root.bootstrap()?;
         }

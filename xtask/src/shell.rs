@@ -74,3 +74,19 @@ pub fn install_packages(packages: &[&str]) -> Result<()> {
         .args(["install", "--yes", "--no-install-recommends"])
         .args(packages))
 }
+
+pub fn ensure_bubblewrap() -> Result<()> {
+    if is_installed("bwrap") {
+        Ok(())
+    } else {
+        install_packages(&["bubblewrap"])
+    }
+}
+
+/// Where downloads are kept between runs and checkouts.
+pub fn cache_folder() -> Result<PathBuf> {
+    let cache = std::env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    Ok(cache.context("HOME is not set")?.join("russet"))
+}

@@ -1,0 +1,147 @@
+//! Real programs on each virtual GPU. Each check covers the renderer's name, the pixels and the work done.
+
+mod window;
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::build;
+use crate::contender::{Contender, Outcome};
+use crate::root::Root;
+
+/// The scenes that have reference pixels; glmark2 calls the other six "Unknown".
+const GLMARK2_SUCCESSES: usize = 27;
+const SECONDS_EACH: u32 = 300;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long, default_value = "m4,a18pro,m1", value_delimiter = ',')]
+    pub gpu: Vec<Contender>,
+    /// Run only the checks whose name contains this
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    pub only: String,
+    #[command(flatten)]
+    pub build: build::Args,
+}
+
+struct Rig<'a> {
+    root: &'a Root,
+    russet: &'a Path,
+    gpu: Contender,
+}
+
+type Check = fn(&Rig) -> Result<()>;
+
+const CHECKS: [(&str, Check); 5] = [
+    ("glmark2", |rig| glmark2(rig, &[]).map(drop)),
+    ("partial-renders", partial_renders),
+    ("vkcube", window::vkcube),
+    ("es2gears", window::es2gears),
+    ("no-fallback", no_fallback),
+];
+
+pub fn run(args: &Args) -> Result<()> {
+    let (root, russet) = (Root::ensure()?, args.build.build()?);
+    let (mut passed, mut failed) = (0, 0);
+    for &gpu in &args.gpu {
+        for (name, check) in CHECKS.iter().filter(|(name, _)| name.contains(&args.only)) {
+            let result = check(&Rig {
+                root: &root,
+                russet: &russet,
+                gpu,
+            });
+            println!(
+                "{name} on {}: {}",
+                gpu.name(),
+                result
+                    .as_ref()
+                    .map_or_else(|error| format!("FAILED: {error:#}"), |()| "ok".into())
+            );
+            *if result.is_ok() {
+                &mut passed
+            } else {
+                &mut failed
+            } += 1;
+        }
+    }
+    println!("clients: {passed} passed, {failed} failed");
+    ensure!(failed == 0, "some clients failed");
+    Ok(())
+}
+
+impl Rig<'_> {
+    /// Runs a program on a display of its own.
+    fn on_display(
+        &self,
+        server_options: &str,
+        options: &[&str],
+        program: &[&str],
+    ) -> Result<Outcome> {
+        let mut command = self.root.limited(SECONDS_EACH);
+        command.args([
+            "xvfb-run",
+            "--auto-servernum",
+            &format!("--server-args=-screen 0 1024x768x24 {server_options}"),
+        ]);
+        self.gpu.run(
+            command,
+            self.russet,
+            &options
+                .iter()
+                .map(|&option| option.into())
+                .collect::<Vec<_>>(),
+            program,
+        )
+    }
+
+    fn check(&self, outcome: &Outcome) -> Result<()> {
+        self.gpu.check_renderer(&outcome.output)?;
+        self.gpu.check_work(outcome)
+    }
+}
+
+fn glmark2(rig: &Rig, options: &[&str]) -> Result<Outcome> {
+    let outcome = rig.on_display("", options, &["glmark2-es2", "--validate"])?;
+    rig.check(&outcome)?;
+    let count = |verdict| {
+        outcome
+            .output
+            .matches(&format!("Validation: {verdict}"))
+            .count()
+    };
+    ensure!(
+        outcome.succeeded && count("Success") == GLMARK2_SUCCESSES && count("Failure") == 0,
+        "{}",
+        outcome.output
+    );
+    Ok(outcome)
+}
+
+fn partial_renders(rig: &Rig) -> Result<()> {
+    let outcome = glmark2(rig, &["--vertex-buffer", "65536"])?;
+    ensure!(
+        outcome.stats["partial_renders"].as_u64() > Some(0),
+        "no partial render ran: {}",
+        outcome.stats
+    );
+    Ok(())
+}
+
+/// With the Vulkan driver gone, Zink cannot start, and the program must fail.
+fn no_fallback(rig: &Rig) -> Result<()> {
+    let program = [
+        "env",
+        "VK_DRIVER_FILES=/none.json",
+        "VK_ICD_FILENAMES=/none.json",
+        "glmark2-es2",
+        "--validate",
+    ];
+    let outcome = rig.on_display("", &[], &program)?;
+    ensure!(
+        !outcome.succeeded && !outcome.output.contains("llvmpipe"),
+        "{}",
+        outcome.output
+    );
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! Builds the command, the driver and the model for arm64 Linux.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::{build, shell};
+
+const TARGET: &str = "aarch64-unknown-linux-gnu";
+const LINKER: &str = "aarch64-linux-gnu-gcc";
+
+/// The newest Rust for which conda-forge has the target's library, and the oldest that we support.
+const CONDA_RUST: &str = "1.94.0";
+
+pub fn run() -> Result<()> {
+    if !shell::is_installed(LINKER) {
+        shell::install_packages(&["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"])?;
+    }
+    let mut cargo = shell::cargo();
+    if !has_target() {
+        cargo.env("RUSTC", rustc_with_target()?);
+    }
+    // A folder of its own, since the compiler may differ. Optimising would only cost time.
+    cargo
+        .args([
+            "build",
+            "--target",
+            TARGET,
+            "--config",
+            "profile.dev.opt-level=0",
+            "--target-dir",
+        ])
+        .arg(shell::target_folder().join("cross"));
+    cargo.args(
+        build::PACKAGES
+            .iter()
+            .flat_map(|package| ["--package", package]),
+    );
+    shell::run(
+        cargo
+            .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", LINKER)
+            .env("CARGO_INCREMENTAL", "0"),
+    )
+}
+
+fn has_target() -> bool {
+    let folder = shell::capture(Command::new("rustc").args([
+        "--print",
+        "target-libdir",
+        "--target",
+        TARGET,
+    ]));
+    folder.is_ok_and(|(succeeded, folder)| succeeded && Path::new(folder.trim()).exists())
+}
+
+/// A compiler with the target, from conda-forge where micromamba is installed and otherwise from rustup.
+fn rustc_with_target() -> Result<std::path::PathBuf> {
+    let prefix = shell::cache_folder()?.join(format!("rust-{CONDA_RUST}"));
+    if !prefix.join("lib/rustlib").join(TARGET).exists() {
+        if !shell::is_installed("micromamba") {
+            ensure!(
+                shell::run(Command::new("rustup").args(["target", "add", TARGET])).is_ok(),
+                "please install Rust's library for {TARGET}"
+            );
+            return Ok("rustc".into());
+        }
+        let packages = [
+            format!("rust={CONDA_RUST}"),
+            format!("rust-std-{TARGET}={CONDA_RUST}"),
+        ];
+        shell::run(
+            Command::new("micromamba")
+                .args([
+                    "create",
+                    "--quiet",
+                    "--yes",
+                    "--channel",
+                    "conda-forge",
+                    "--prefix",
+                ])
+                .arg(&prefix)
+                .args(packages),
+        )?;
+    }
+    Ok(prefix.join("bin/rustc"))
+}

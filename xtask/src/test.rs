@@ -1,0 +1,119 @@
+//! Everything that CI runs, quickest first.
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::contender::Contender;
+use crate::{build, clients, cross, install, piglit, shell};
+
+/// CI runs one piglit test in this many.
+const PIGLIT_SAMPLE: u64 = 10;
+
+type Step = fn() -> Result<()>;
+
+const STEPS: [(&str, Step); 7] = [
+    ("format", || {
+        shell::run(shell::cargo().args(["fmt", "--all", "--check"]))
+    }),
+    ("clippy", || {
+        shell::run(shell::cargo().args([
+            "clippy",
+            "--locked",
+            "--workspace",
+            "--all-targets",
+            "--",
+            "-D",
+            "warnings",
+        ]))
+    }),
+    ("unit", unit_tests),
+    ("install", installed_copy),
+    ("clients", real_programs),
+    ("piglit", shader_tests),
+    ("cross", cross::run),
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run only these steps
+    #[arg(value_parser = STEPS.map(|(name, _)| name))]
+    steps: Vec<String>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    for (name, step) in STEPS
+        .iter()
+        .filter(|(name, _)| args.steps.is_empty() || args.steps.iter().any(|step| step == name))
+    {
+        eprintln!("== {name}");
+        let started = Instant::now();
+        step().with_context(|| {
+            format!("the step \"{name}\" failed; `cargo xtask test {name}` runs it alone")
+        })?;
+        eprintln!("== {name} took {} s", started.elapsed().as_secs());
+    }
+    Ok(())
+}
+
+fn unit_tests() -> Result<()> {
+    // The command's tests need the libraries beside it, which `cargo test` does not put there.
+    shell::run(shell::cargo().args(["build", "--workspace", "--exclude", "xtask"]))?;
+    shell::run(shell::cargo().args([
+        "test",
+        "--workspace",
+        "--exclude",
+        "xtask",
+        "--no-fail-fast",
+    ]))
+}
+
+/// The installed binary must draw the demo when it can see neither the checkout nor a cache.
+fn installed_copy() -> Result<()> {
+    let prefix = tempfile::tempdir()?;
+    install::run(&install::Args {
+        prefix: prefix.path().into(),
+    })?;
+    shell::ensure_bubblewrap()?;
+    let mut demo = Command::new("bwrap");
+    demo.args(["--dev-bind", "/", "/", "--tmpfs"])
+        .arg(shell::target_folder())
+        .arg("--tmpfs")
+        .arg(shell::workspace());
+    demo.arg("--chdir")
+        .arg(prefix.path())
+        .args(["bin/russet", "demo", "-o", "demo.png"]);
+    shell::run(demo.env("XDG_CACHE_HOME", prefix.path()))?;
+    ensure!(
+        std::fs::read(prefix.path().join("demo.png"))?.starts_with(b"\x89PNG"),
+        "the demo wrote no picture"
+    );
+    Ok(())
+}
+
+fn real_programs() -> Result<()> {
+    let gpu = vec![Contender::M4, Contender::A18Pro, Contender::M1];
+    clients::run(&clients::Args {
+        gpu,
+        only: String::new(),
+        build: build::Args::with_profile("release"),
+    })
+}
+
+fn shader_tests() -> Result<()> {
+    [Contender::M4, Contender::M1]
+        .into_iter()
+        .try_for_each(|gpu| {
+            let build = build::Args::with_profile("release");
+            piglit::run(&piglit::Args {
+                gpu,
+                one_in: PIGLIT_SAMPLE,
+                seed: 1,
+                only: Vec::new(),
+                jobs: None,
+                build,
+                options: Vec::new(),
+            })
+        })
+}
