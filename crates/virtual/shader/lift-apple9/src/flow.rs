@@ -17,6 +17,8 @@ use crate::hazards::{Footprint, Statuses, Suspect};
 const MAX_INSTRUCTIONS: usize = 1 << 18;
 /// The hardware's limit is unknown; 32 levels are shown to work.
 const MAX_DEPTH: usize = 255;
+/// Bounds the analysis of tangled jumps: one step is one instruction at one depth.
+const MAX_STEPS: usize = 1 << 24;
 
 pub fn fetch(memory: &AddressSpace, at: GpuVa) -> Result<Decoded, Cause> {
     let mut bytes = [0; MAX_LENGTH_BYTES];
@@ -110,24 +112,30 @@ pub struct Flow {
     pub nodes: FxHashMap<GpuVa, Result<Box<Node>, Cause>>,
     /// The entry and every target of a jump.
     heads: BTreeMap<GpuVa, LanesByDepth>,
+    steps: usize,
 }
 
 impl Flow {
-    pub fn discover(memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Self {
+    /// `None` if the jumps are too tangled to follow in reasonable time.
+    pub fn discover(memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Option<Self> {
         let heads = BTreeMap::from([(entry, LanesByDepth(vec![Some(Statuses::CLEAN)]))]);
         let mut flow = Self {
             nodes: FxHashMap::default(),
             heads,
+            steps: 0,
         };
         let mut is_stale = true;
         while std::mem::take(&mut is_stale) {
             let mut next = flow.heads().next();
             while let Some(head) = next {
                 is_stale |= flow.walk(memory, head, stage);
+                if flow.steps > MAX_STEPS {
+                    return None;
+                }
                 next = flow.heads.range(head..).nth(1).map(|(&later, _)| later);
             }
         }
-        flow
+        Some(flow)
     }
 
     /// The addresses at which runs of code start, in order.
@@ -149,6 +157,7 @@ impl Flow {
     fn walk(&mut self, memory: &AddressSpace, head: GpuVa, stage: Stage) -> bool {
         let (mut at, mut lanes, mut is_stale) = (head, self.heads[&head].clone(), false);
         loop {
+            self.steps += lanes.0.len();
             let is_too_long = self.nodes.len() >= MAX_INSTRUCTIONS;
             let entry = self.nodes.entry(at).or_insert_with(|| match is_too_long {
                 true => Err(Cause::rule(format!(

@@ -13,6 +13,9 @@ use crate::operations::{Lifter, Outcome};
 /// The bytes that an instruction which does not decode is said to cover.
 const SHORTEST_INSTRUCTION_BYTES: u64 = 2;
 
+/// Each wait costs code for each watched cell; this bounds their product.
+const MAX_DELIVERIES: usize = 1 << 18;
+
 struct Walk {
     lifter: Lifter,
     watch: Watch,
@@ -31,13 +34,29 @@ pub fn lift(memory: &AddressSpace, mut entry: GpuVa, stage: Stage) -> Program {
         lifter.b.instruction(entry, jump.length_bytes() as u64);
         entry = jump_target(entry, &jump);
     }
-    let flow = Flow::discover(memory, entry, stage);
+    let Some(flow) = Flow::discover(memory, entry, stage) else {
+        return refuse(
+            lifter,
+            entry,
+            "starts a program whose jumps are too tangled to follow",
+        );
+    };
     let nodes = || {
         flow.nodes
             .iter()
             .filter_map(|(&at, node)| Some((at, node.as_ref().ok()?)))
     };
     let watch = Watch::new(nodes().flat_map(|(_, node)| &node.suspects));
+    let waits = nodes()
+        .filter(|(_, node)| node.footprint.waits_for != 0)
+        .count();
+    if waits * watch.cell_count() > MAX_DELIVERIES {
+        return refuse(
+            lifter,
+            entry,
+            "starts a program that may misuse too many registers to check",
+        );
+    }
     let is_entry_a_target =
         nodes().any(|(at, node)| node.may_jump && jump_target(at, &node.decoded) == entry);
     let heads: Vec<_> = flow
@@ -62,6 +81,13 @@ pub fn lift(memory: &AddressSpace, mut entry: GpuVa, stage: Stage) -> Program {
         walk.run(&flow, head);
     }
     walk.lifter.finish()
+}
+
+/// A program that faults at once.
+fn refuse(mut lifter: Lifter, entry: GpuVa, reason: &str) -> Program {
+    lifter.b.instruction(entry, SHORTEST_INSTRUCTION_BYTES);
+    lifter.b.trap(Cause::rule(reason));
+    lifter.finish()
 }
 
 impl Walk {

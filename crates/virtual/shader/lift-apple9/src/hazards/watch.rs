@@ -43,6 +43,10 @@ impl Watch {
         }
     }
 
+    pub fn cell_count(&self) -> usize {
+        self.cells.len()
+    }
+
     /// Performs an instruction's wait and its checks.
     pub fn before(
         &mut self,

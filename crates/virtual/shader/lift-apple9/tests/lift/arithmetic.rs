@@ -41,11 +41,13 @@ proptest! {
 #[test]
 fn special_functions_are_within_two_ulps() {
     let sine_factor = |x: f64| (x * std::f64::consts::FRAC_PI_2).sin() / x;
-    let functions: [(&str, fn(f64) -> f64, f32, f32, u32); 7] = [
+    type Exact = fn(f64) -> f64;
+    let functions: [(&str, Exact, f32, f32, u32); 8] = [
         ("rcp", f64::recip, 1e-30, 1e30, 0),
         ("rsqrt", |x| x.sqrt().recip(), 1e-37, 1e38, 0),
         ("sqrt_factor", |x| x.sqrt().recip(), 0.9, 4.1, 0),
         ("exp2", f64::exp2, 1e-3, 127.0, 1),
+        ("exp2", f64::exp2, -1e-3, -125.0, 1),
         ("log2", f64::log2, 0.5, 2.0, 1),
         ("log2", f64::log2, 1e-37, 1e38, 1),
         ("sin_factor", sine_factor, 1e-3, 1.0, 1),
@@ -146,7 +148,7 @@ fn a_cube_direction_gives_its_face_and_coordinates() {
 fn normalised_bytes_survive_unpacking_and_packing() {
     for norm in ["unorm8", "srgb8", "srgb_linear8", "snorm8"] {
         let body = format!("unpack_norm r4, r1h norm={norm}\npack_norm r0l, r4, r5 norm={norm}");
-        let pairs = |lane: usize| (lane as u32 * 8 + 1) << 8 | lane as u32 * 3;
+        let pairs = |lane: usize| ((lane as u32 * 8 + 1) << 8) | (lane as u32 * 3);
         let results = run(&body, |lane| [0, pairs(lane) << 16, 0, 0]);
         assert_eq!(
             results.map(|words| words[0]),

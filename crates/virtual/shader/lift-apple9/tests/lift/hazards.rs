@@ -92,3 +92,11 @@ fn unusual_bits_warn() {
     .unwrap();
     assert_eq!((results[0][0], warnings.len()), (2, 1));
 }
+
+#[test]
+fn a_program_with_too_much_to_check_is_refused() {
+    let misuses: String = (10..90)
+        .map(|register| format!("mov r4, r{register}.release\nmov r4, r{register}\n"))
+        .collect();
+    assert!(fault(&(misuses + &"wait wait=1\n".repeat(2000))).contains("too many registers"));
+}
