@@ -136,12 +136,6 @@ impl AddressSpace {
         Ok(())
     }
 
-    /// Unbinds every range that shows `backing`.
-    pub fn unmap_backing(&mut self, backing: &Arc<dyn Backing>) {
-        self.mappings
-            .retain(|mapping| !Arc::ptr_eq(&mapping.binding.backing, backing));
-    }
-
     /// The whole contiguous span around `va`.
     #[inline]
     pub fn span_at(&self, va: GpuVa) -> Option<Span<'_>> {

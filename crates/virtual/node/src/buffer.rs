@@ -111,7 +111,7 @@ impl Buffer {
         if let Some(fences) = self.fences.get() {
             return Ok(fences);
         }
-        let fences = SharedFences::open(self.file()?)?;
+        let fences = SharedFences::open(self.file()?, None)?;
         Ok(self.fences.get_or_init(|| fences))
     }
 

@@ -8,6 +8,19 @@ use crate::per_process::lock;
 
 pub type Status = crate::Result<()>;
 
+/// A status as it crosses to another process: zero, or an errno.
+pub fn encode_status(status: Status) -> i32 {
+    status.map_or_else(crate::Errno::raw_os_error, |()| 0)
+}
+
+pub fn decode_status(code: i32) -> Status {
+    match code {
+        0 => Ok(()),
+        1..4096 => Err(crate::Errno::from_raw_os_error(code)),
+        _ => Err(crate::Errno::IO),
+    }
+}
+
 type Callback = Box<dyn FnOnce(Status) + Send>;
 
 #[derive(Clone, Default)]

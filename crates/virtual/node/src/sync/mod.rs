@@ -2,6 +2,7 @@
 
 mod changes;
 mod fence;
+mod ledger;
 mod shared_fences;
 pub mod sync_file;
 mod syncobj;

@@ -8,7 +8,8 @@ use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::{Arc, Mutex};
 
-use super::Fence;
+use super::ledger::Ledger;
+use super::{Fence, Status};
 use crate::per_process::lock;
 use crate::{Errno, Result, descriptor};
 
@@ -38,13 +39,16 @@ pub struct SharedFences {
     file: OwnedFd,
     /// The pending fences that this process has published or is watching.
     known: Mutex<HashMap<Token, Fence>>,
+    /// A dma-buf has no room for one, so its fences never carry an error.
+    ledger: Option<Ledger>,
 }
 
 impl SharedFences {
-    pub fn open(file: BorrowedFd) -> Result<Arc<Self>> {
+    pub fn open(file: BorrowedFd, ledger: Option<Ledger>) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             file: descriptor::reopen(file)?,
             known: Mutex::default(),
+            ledger,
         }))
     }
 
@@ -66,7 +70,12 @@ impl SharedFences {
         known.insert(token, fence.clone());
         drop(known);
         let shared = self.clone();
-        fence.then(move |_| shared.release(token));
+        fence.then(move |status| {
+            if let Some(ledger) = shared.ledger {
+                ledger.record(shared.file.as_fd(), token, status);
+            }
+            shared.release(token);
+        });
         Ok(token)
     }
 
@@ -76,17 +85,15 @@ impl SharedFences {
         if let Some(fence) = known.get(&token) {
             return Ok(fence.clone());
         }
-        if token < Usage::Read.tokens().start
-            || self.foreign_lock(token..token.saturating_add(1))?.is_none()
-        {
-            return Ok(Fence::signalled(Ok(())));
+        if self.foreign_lock(token..token.saturating_add(1))?.is_none() {
+            return Ok(Fence::signalled(self.status_of_ended(token)));
         }
         let fence = Fence::default();
         let (shared, watched) = (self.clone(), fence.clone());
         super::spawn("russet-fence", move || {
             let freed = shared.control(libc::F_OFD_SETLKW, libc::F_RDLCK, token..token + 1);
             shared.release(token);
-            watched.signal(freed.map(drop));
+            watched.signal(freed.and_then(|_| shared.status_of_ended(token)));
         })?;
         known.insert(token, fence.clone());
         Ok(fence)
@@ -129,6 +136,11 @@ impl SharedFences {
         let result = work(self.file.as_fd());
         self.control(libc::F_OFD_SETLK, libc::F_UNLCK, CONTENTS)?;
         result
+    }
+
+    fn status_of_ended(&self, token: Token) -> Status {
+        self.ledger
+            .map_or(Ok(()), |ledger| ledger.status(self.file.as_fd(), token))
     }
 
     fn release(&self, token: Token) {

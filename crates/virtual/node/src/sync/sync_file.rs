@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
 
+use super::fence::{decode_status, encode_status};
 use super::{Fence, Status};
 use crate::descriptor::{self, FileId};
 use crate::per_process::{PerProcess, lock};
@@ -29,7 +30,7 @@ pub fn export(fence: &Fence) -> Result<OwnedFd> {
         sender
     };
     fence.then(move |status| {
-        let code = status.map_or_else(Errno::raw_os_error, |()| 0);
+        let code = encode_status(status);
         // This fails only if nobody holds the sync file any more.
         _ = rustix::net::send(sender, &code.to_ne_bytes(), SendFlags::NOSIGNAL);
     });
@@ -73,11 +74,7 @@ fn status(file: BorrowedFd) -> Option<Status> {
     let mut code = [0; 4];
     match rustix::net::recv(file, &mut code, RecvFlags::PEEK | RecvFlags::DONTWAIT) {
         Err(Errno::AGAIN) => None,
-        Ok((4, _)) => Some(match i32::from_ne_bytes(code) {
-            0 => Ok(()),
-            code @ 1..4096 => Err(Errno::from_raw_os_error(code)),
-            _ => Err(Errno::IO),
-        }),
+        Ok((4, _)) => Some(decode_status(i32::from_ne_bytes(code))),
         _ => Some(Err(Errno::OWNERDEAD)),
     }
 }

@@ -6,14 +6,20 @@ use std::sync::{Arc, Mutex};
 use rustix::fs::MemfdFlags;
 use zerocopy::{FromBytes, IntoBytes};
 
+use super::fence::{decode_status, encode_status};
+use super::ledger::Ledger;
 use super::{Fence, SharedFences, Timeline, Usage};
 use crate::per_process::lock;
 use crate::{Errno, Result, descriptor};
 
-/// Opens the file, and gives the version of its layout: then come pairs of a point and a token.
+/// Opens the file, and gives the version of its layout: then come the ledger and the points.
 const MAGIC: [u8; 16] = *b"russet-syncobj-1";
 const MAX_FILE_BYTES: usize = 1 << 20;
-const SIGNALLED: i64 = 0;
+const LEDGER: Ledger = Ledger {
+    offset_bytes: MAGIC.len() as u64,
+};
+/// Pairs of a point and its fence: a token, or zero or a negated errno once it has signalled.
+const POINTS_OFFSET: u64 = LEDGER.offset_bytes + Ledger::SIZE_BYTES;
 
 pub struct Syncobj(Mutex<Home>);
 
@@ -39,7 +45,7 @@ impl Syncobj {
         }
         Ok(Self(Mutex::new(Home::Shared {
             file: descriptor::keep(file)?,
-            fences: SharedFences::open(file)?,
+            fences: SharedFences::open(file, Some(LEDGER))?,
         })))
     }
 
@@ -53,7 +59,8 @@ impl Syncobj {
                     "russet-syncobj",
                     MemfdFlags::CLOEXEC,
                 )?)?;
-                let fences = SharedFences::open(file.as_fd())?;
+                rustix::io::pwrite(&file, &MAGIC, 0)?;
+                let fences = SharedFences::open(file.as_fd(), Some(LEDGER))?;
                 store(timeline, file.as_fd(), &fences)?;
                 *home = Home::Shared {
                     file: descriptor::keep(&file)?,
@@ -101,30 +108,38 @@ impl Syncobj {
 
 fn load(file: BorrowedFd, fences: &Arc<SharedFences>) -> Result<Timeline> {
     let size_bytes = usize::try_from(rustix::fs::fstat(file)?.st_size).map_err(|_| Errno::INVAL)?;
-    let mut bytes = vec![0; size_bytes.saturating_sub(MAGIC.len()).min(MAX_FILE_BYTES)];
-    rustix::io::pread(file, &mut bytes[..], MAGIC.len() as u64)?;
+    let mut bytes = vec![
+        0;
+        size_bytes
+            .saturating_sub(POINTS_OFFSET as usize)
+            .min(MAX_FILE_BYTES)
+    ];
+    rustix::io::pread(file, &mut bytes[..], POINTS_OFFSET)?;
     let entries = bytes
         .chunks_exact(size_of::<[i64; 2]>())
         .filter_map(|entry| <[i64; 2]>::read_from_bytes(entry).ok());
-    let points = entries.map(|[point, token]| Ok((point.cast_unsigned(), fences.find(token)?)));
+    let fence = |token: i64| match token {
+        ..=0 => Ok(Fence::signalled(decode_status(token.wrapping_neg() as i32))),
+        _ => fences.find(token),
+    };
+    let points = entries.map(|[point, token]| Ok((point.cast_unsigned(), fence(token)?)));
     Ok(Timeline {
         points: points.collect::<Result<_>>()?,
     })
 }
 
 fn store(timeline: &Timeline, file: BorrowedFd, fences: &Arc<SharedFences>) -> Result<()> {
-    let mut bytes = MAGIC.to_vec();
+    let mut bytes = Vec::<u8>::new();
     for (point, fence) in &timeline.points {
-        let token = if fence.is_pending() {
-            fences.publish(fence, Usage::Write)?
-        } else {
-            SIGNALLED
+        let token = match fence.status() {
+            Some(status) => -i64::from(encode_status(status)),
+            None => fences.publish(fence, Usage::Write)?,
         };
         bytes.extend([point.cast_signed(), token].as_bytes());
     }
     if bytes.len() > MAX_FILE_BYTES {
         return Err(Errno::NOMEM);
     }
-    rustix::io::pwrite(file, &bytes, 0)?;
-    rustix::fs::ftruncate(file, bytes.len() as u64)
+    rustix::io::pwrite(file, &bytes, POINTS_OFFSET)?;
+    rustix::fs::ftruncate(file, POINTS_OFFSET + bytes.len() as u64)
 }
