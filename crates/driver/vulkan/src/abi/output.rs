@@ -102,6 +102,14 @@ pub type Count<'a, T = u32> = Chain<'a, T>;
 pub struct OutList<'a, T>(*mut T, PhantomData<&'a mut T>);
 
 impl<'a, T> OutList<'a, T> {
+    /// An enumeration whose array and length are fields of a result structure.
+    ///
+    /// # Safety
+    /// Both must obey the contract.
+    pub unsafe fn in_structure(array: *mut T, count: &'a mut u32) -> (Self, Count<'a>) {
+        (Self(array, PhantomData), Chain(count))
+    }
+
     /// The array, given the length that came with it.
     pub fn with(self, count: u32) -> &'a mut [T] {
         self.take(count as usize).unwrap_or_default()

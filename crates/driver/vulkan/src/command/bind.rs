@@ -1,9 +1,10 @@
 //! Commands that bind pipelines, descriptors, constants and buffers.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use ash::vk;
-use russet_commands::{BindPoint, BufferRange, IndexBuffer};
+use russet_commands::{BindPoint, BufferRange, IndexBuffer, Recorder};
 use russet_pipeline::limits::{MAX_DYNAMIC_BUFFERS, MAX_PUSH_CONSTANT_BYTES};
 use smallvec::SmallVec;
 
@@ -16,14 +17,53 @@ use crate::pipeline::Pipeline;
 use crate::pipeline::setting::Setting;
 use crate::resource::buffer::Buffer;
 
-pub fn bind_pipeline(commands: &CommandBuffer, _: vk::PipelineBindPoint, pipeline: Ref<Pipeline>) {
-    let pipeline = pipeline.share();
-    commands.record(move |recorder| match &*pipeline {
-        Pipeline::Compute(programs) => recorder.bind_compute_pipeline(programs),
-        Pipeline::Graphics(programs, settings) => {
-            recorder.bind_graphics_pipeline(programs);
-            settings.iter().for_each(|setting| setting.apply(recorder));
+/// What decides the programs of one bind point.
+#[derive(Default)]
+pub struct Bound {
+    pipeline: Option<Arc<Pipeline>>,
+    /// A bit for each descriptor set that has a sampler with a custom border.
+    bordered_sets: u32,
+}
+
+impl Bound {
+    fn bind_programs(&self, recorder: &mut Recorder) -> Result {
+        self.pipeline
+            .iter()
+            .try_for_each(|pipeline| pipeline.bind_programs(recorder, self.bordered_sets != 0))
+    }
+
+    fn note_set(&mut self, recorder: &mut Recorder, number: u32, bordered: bool) -> Result {
+        let bit = 1u32.checked_shl(number).unwrap_or(0);
+        if bordered == (self.bordered_sets & bit != 0) {
+            return Ok(());
         }
+        self.bordered_sets ^= bit;
+        self.bind_programs(recorder)
+    }
+}
+
+fn bind_point(point: vk::PipelineBindPoint) -> BindPoint {
+    if point == vk::PipelineBindPoint::COMPUTE {
+        BindPoint::Compute
+    } else {
+        BindPoint::Graphics
+    }
+}
+
+pub fn bind_pipeline(
+    commands: &CommandBuffer,
+    point: vk::PipelineBindPoint,
+    pipeline: Ref<Pipeline>,
+) {
+    let pipeline = pipeline.share();
+    commands.encode(move |encoder| {
+        pipeline
+            .settings
+            .iter()
+            .for_each(|setting| setting.apply(&mut encoder.recorder));
+        let bound = &mut encoder.bound[bind_point(point) as usize];
+        bound.pipeline = Some(pipeline.clone());
+        bound.bind_programs(&mut encoder.recorder)
     });
 }
 
@@ -38,11 +78,7 @@ pub fn bind_descriptor_sets(
     offset_count: u32,
     offsets: List<u32>,
 ) -> Result {
-    let point = if point == vk::PipelineBindPoint::COMPUTE {
-        BindPoint::Compute
-    } else {
-        BindPoint::Graphics
-    };
+    let point = bind_point(point);
     let mut offsets = offsets.with(offset_count).values();
     for (number, set) in (first..).zip(sets.with(count).iter()) {
         let Some(set) = set.optional::<DescriptorSet>() else {
@@ -52,9 +88,12 @@ pub fn bind_descriptor_sets(
         let own = SmallVec::<[u32; MAX_DYNAMIC_BUFFERS]>::from_slice(
             own.ok_or(Error::Invalid("too few dynamic offsets"))?,
         );
-        let (layout, address) = (layout.share(), set.va());
-        commands.record(move |recorder| {
-            recorder.bind_descriptor_set(point, &layout.0, number, address, &own)
+        let (layout, address, bordered) = (layout.share(), set.va(), set.has_custom_borders());
+        commands.encode(move |encoder| {
+            encoder
+                .recorder
+                .bind_descriptor_set(point, &layout.0, number, address, &own);
+            encoder.bound[point as usize].note_set(&mut encoder.recorder, number, bordered)
         });
     }
     Ok(())

@@ -29,6 +29,8 @@ use crate::lock;
 pub struct Encoder {
     recorder: Recorder,
     programs: Arc<Programs>,
+    /// By bind point.
+    bound: [bind::Bound; 2],
     /// What to resolve when the current rendering ends.
     resolves: Vec<rendering::Resolve>,
     pass: Option<pass::ActivePass>,
@@ -68,6 +70,7 @@ impl CommandBuffer {
             vk::CommandBufferLevel::PRIMARY => Contents::Primary(Box::new(Encoder {
                 recorder: Recorder::new(&programs.heaps),
                 programs: programs.clone(),
+                bound: Default::default(),
                 resolves: Vec::new(),
                 pass: None,
             })),
@@ -89,6 +92,7 @@ impl CommandBuffer {
         match &mut state.contents {
             Contents::Primary(encoder) => {
                 encoder.recorder.reset();
+                encoder.bound = Default::default();
                 encoder.resolves.clear();
                 encoder.pass = None;
             }

@@ -4,12 +4,13 @@ pub mod layout;
 pub mod update;
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use ash::vk;
 use russet_drm::{BufferInfo, GpuVa, MappedBuffer, RangeAllocator, Window};
 use russet_pipeline::abi::SET_ALIGNMENT_BYTES;
-use russet_pipeline::abi::descriptor::descriptor_bytes;
+use russet_pipeline::abi::descriptor::{Sampler, descriptor_bytes};
 use zerocopy::IntoBytes;
 
 use self::layout::DescriptorSetLayout;
@@ -24,6 +25,8 @@ pub struct DescriptorSet {
     pub layout: Arc<DescriptorSetLayout>,
     memory: Arc<MappedBuffer>,
     offset_bytes: u64,
+    /// Whether any sampler ever written to it had a custom border.
+    custom_borders: AtomicBool,
 }
 objects!(DescriptorSet = vk::DescriptorSet);
 
@@ -37,9 +40,24 @@ impl DescriptorSet {
             .write(self.offset_bytes + u64::from(offset_bytes), bytes);
     }
 
+    pub fn has_custom_borders(&self) -> bool {
+        self.custom_borders.load(Ordering::Relaxed)
+    }
+
+    fn note_custom_borders(&self, present: bool) {
+        if present {
+            self.custom_borders.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn write_sampler(&self, offset_bytes: u32, sampler: &Sampler) {
+        self.write(offset_bytes, sampler.as_bytes());
+        self.note_custom_borders(sampler.has_custom_border());
+    }
+
     fn write_immutable_samplers(&self) {
         for immutable in &self.layout.immutable_samplers {
-            self.write(immutable.offset_bytes, immutable.sampler.as_bytes());
+            self.write_sampler(immutable.offset_bytes, &immutable.sampler);
         }
     }
 }
@@ -87,6 +105,7 @@ impl DescriptorPool {
         let set = Arc::new(DescriptorSet {
             layout,
             memory: self.memory.clone(),
+            custom_borders: AtomicBool::new(false),
             offset_bytes,
         });
         set.write_immutable_samplers();

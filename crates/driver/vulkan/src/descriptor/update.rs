@@ -93,7 +93,7 @@ impl DescriptorSet {
                 .any(|immutable| immutable.binding == binding.number)
                 && let Some(sampler) = object!(image_info()?, sampler as Option<Sampler>)
             {
-                self.write(at, sampler.0.as_bytes());
+                self.write_sampler(at, &sampler.0);
             }
             Ok::<_, Error>(())
         };
@@ -177,6 +177,7 @@ fn copy(copy: In<vk::CopyDescriptorSet>) -> Result {
         to.write(destination_bytes, &bytes);
     }
     to.write_immutable_samplers();
+    to.note_custom_borders(from.has_custom_borders());
     Ok(())
 }
 

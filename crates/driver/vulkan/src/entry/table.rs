@@ -349,6 +349,7 @@ pub fn groups() -> Vec<Group> {
             PFN_vkCmdSetLogicOpEXT: dynamic::set_unused::<vk::LogicOp>,
             PFN_vkCmdSetPatchControlPointsEXT: dynamic::set_unused::<u32>,
         }
+        Device [ext::image_drm_format_modifier] { PFN_vkGetImageDrmFormatModifierPropertiesEXT: image::get_image_modifier, }
         Device [ext::line_rasterization] { PFN_vkCmdSetLineStippleKHR: dynamic::set_unused_pair::<u32, u16>, }
         Device [ext::transform_feedback] {
             PFN_vkCmdBeginQueryIndexedEXT: command::query::begin_query_indexed,

@@ -25,20 +25,21 @@ pub const INSTANCE: &[Extension] = extensions! {
 pub const DEVICE: &[Extension] = extensions! {
     // Part of Vulkan 1.1.
     khr: [
-        bind_memory2, dedicated_allocation, descriptor_update_template, device_group,
+        _16bit_storage, bind_memory2, dedicated_allocation, descriptor_update_template, device_group,
         external_fence, external_memory, external_semaphore, get_memory_requirements2,
         maintenance1, maintenance2, maintenance3, multiview, relaxed_block_layout,
         shader_draw_parameters, storage_buffer_storage_class,
     ],
     // Part of Vulkan 1.2.
     khr: [
-        buffer_device_address, create_renderpass2, depth_stencil_resolve, draw_indirect_count,
+        _8bit_storage, buffer_device_address, create_renderpass2, depth_stencil_resolve, draw_indirect_count,
         driver_properties,
         image_format_list, imageless_framebuffer, sampler_mirror_clamp_to_edge,
-        separate_depth_stencil_layouts, shader_float_controls, shader_subgroup_extended_types,
+        separate_depth_stencil_layouts, shader_float16_int8, shader_float_controls,
+        shader_subgroup_extended_types,
         spirv_1_4, timeline_semaphore, uniform_buffer_standard_layout, vulkan_memory_model,
     ],
-    ext: [host_query_reset, scalar_block_layout, separate_stencil_usage],
+    ext: [host_query_reset, scalar_block_layout, separate_stencil_usage, shader_viewport_index_layer],
     // Part of Vulkan 1.3.
     khr: [
         copy_commands2, dynamic_rendering, format_feature_flags2, maintenance4,
@@ -46,7 +47,7 @@ pub const DEVICE: &[Extension] = extensions! {
         synchronization2, zero_initialize_workgroup_memory,
     ],
     ext: [
-        extended_dynamic_state, extended_dynamic_state2, image_robustness, inline_uniform_block,
+        _4444_formats, extended_dynamic_state, extended_dynamic_state2, image_robustness, inline_uniform_block,
         pipeline_creation_cache_control, pipeline_creation_feedback, private_data,
         shader_demote_to_helper_invocation, subgroup_size_control, texel_buffer_alignment,
         tooling_info,
@@ -58,10 +59,13 @@ pub const DEVICE: &[Extension] = extensions! {
         vertex_attribute_divisor,
     ],
     ext: [
-        calibrated_timestamps, conditional_rendering,
-        depth_clip_control, depth_clip_enable, external_memory_dma_buf, index_type_uint8,
+        border_color_swizzle, calibrated_timestamps, conditional_rendering, custom_border_color,
+
+        depth_clip_control, depth_clip_enable, external_memory_dma_buf, image_drm_format_modifier,
+        index_type_uint8,
         line_rasterization, load_store_op_none, physical_device_drm, primitive_topology_list_restart,
         primitives_generated_query, provoking_vertex,
-        queue_family_foreign, robustness2, transform_feedback, vertex_attribute_divisor,
+        queue_family_foreign, robustness2, shader_stencil_export,
+        transform_feedback, vertex_attribute_divisor,
     ],
 };

@@ -60,12 +60,16 @@ const TABLE: &[Row] = rows! {
         features.large_points,
         features.logic_op,
         features.multi_draw_indirect,
+        features.multi_viewport,
         features.occlusion_query_precise,
         features.robust_buffer_access,
         features.sample_rate_shading,
         features.sampler_anisotropy,
         features.shader_clip_distance,
+        features.shader_cull_distance,
         features.shader_image_gather_extended,
+        features.shader_int16,
+        features.shader_int64,
         features.shader_sampled_image_array_dynamic_indexing,
         features.shader_storage_buffer_array_dynamic_indexing,
         features.shader_storage_image_array_dynamic_indexing,
@@ -81,7 +85,11 @@ const TABLE: &[Row] = rows! {
     }
 
     PhysicalDeviceVulkan11Features[shader_draw_parameters] {}
-    PhysicalDevice16BitStorageFeatures[storage_input_output16] in V11 {}
+    PhysicalDevice16BitStorageFeatures[storage_input_output16] in V11 {
+        storage_buffer16_bit_access,
+        uniform_and_storage_buffer16_bit_access,
+        storage_push_constant16,
+    }
     PhysicalDeviceMultiviewFeatures[multiview_tessellation_shader] in V11 { multiview }
     PhysicalDeviceProtectedMemoryFeatures[protected_memory] in V11 {}
     PhysicalDeviceSamplerYcbcrConversionFeatures[sampler_ycbcr_conversion] in V11 {}
@@ -91,9 +99,15 @@ const TABLE: &[Row] = rows! {
     PhysicalDeviceVulkan12Features[subgroup_broadcast_dynamic_id] {
         draw_indirect_count,
         sampler_mirror_clamp_to_edge,
+        shader_output_layer,
+        shader_output_viewport_index,
         subgroup_broadcast_dynamic_id,
     }
-    PhysicalDevice8BitStorageFeatures[storage_push_constant8] in V12 {}
+    PhysicalDevice8BitStorageFeatures[storage_push_constant8] in V12 {
+        storage_buffer8_bit_access,
+        uniform_and_storage_buffer8_bit_access,
+        storage_push_constant8,
+    }
     PhysicalDeviceBufferDeviceAddressFeatures[buffer_device_address_multi_device] in V12 { buffer_device_address }
     PhysicalDeviceDescriptorIndexingFeatures[runtime_descriptor_array] in V12 {}
     PhysicalDeviceHostQueryResetFeatures[host_query_reset] in V12 { host_query_reset }
@@ -101,7 +115,7 @@ const TABLE: &[Row] = rows! {
     PhysicalDeviceScalarBlockLayoutFeatures[scalar_block_layout] in V12 { scalar_block_layout }
     PhysicalDeviceSeparateDepthStencilLayoutsFeatures[separate_depth_stencil_layouts] in V12 { separate_depth_stencil_layouts }
     PhysicalDeviceShaderAtomicInt64Features[shader_shared_int64_atomics] in V12 {}
-    PhysicalDeviceShaderFloat16Int8Features[shader_int8] in V12 {}
+    PhysicalDeviceShaderFloat16Int8Features[shader_int8] in V12 { shader_int8 }
     PhysicalDeviceShaderSubgroupExtendedTypesFeatures[shader_subgroup_extended_types] in V12 { shader_subgroup_extended_types }
     PhysicalDeviceTimelineSemaphoreFeatures[timeline_semaphore] in V12 { timeline_semaphore }
     PhysicalDeviceUniformBufferStandardLayoutFeatures[uniform_buffer_standard_layout] in V12 { uniform_buffer_standard_layout }
@@ -125,7 +139,10 @@ const TABLE: &[Row] = rows! {
     PhysicalDeviceTextureCompressionASTCHDRFeatures[texture_compression_astc_hdr] in V13 {}
     PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures[shader_zero_initialize_workgroup_memory] in V13 { shader_zero_initialize_workgroup_memory }
 
+    PhysicalDevice4444FormatsFeaturesEXT[format_a4b4g4r4] { format_a4r4g4b4, format_a4b4g4r4 }
+    PhysicalDeviceBorderColorSwizzleFeaturesEXT[border_color_swizzle_from_image] { border_color_swizzle, border_color_swizzle_from_image }
     PhysicalDeviceConditionalRenderingFeaturesEXT[inherited_conditional_rendering] { conditional_rendering, inherited_conditional_rendering }
+    PhysicalDeviceCustomBorderColorFeaturesEXT[custom_border_color_without_format] { custom_border_colors, custom_border_color_without_format }
     PhysicalDeviceDepthClipControlFeaturesEXT[depth_clip_control] { depth_clip_control }
     PhysicalDeviceDepthClipEnableFeaturesEXT[depth_clip_enable] { depth_clip_enable }
     PhysicalDeviceExtendedDynamicStateFeaturesEXT[extended_dynamic_state] { extended_dynamic_state }

@@ -8,6 +8,7 @@ use super::limits::{MAX_IMAGE_EDGE_PX, MAX_IMAGE_LAYERS, MAX_RESOURCE_BYTES, SAM
 use crate::abi::{Chain, Count, In, Out, OutList};
 use crate::error::{Error, Result};
 use crate::resource::memory::external_properties;
+use crate::resource::modifier::Modifier;
 
 const UNSUPPORTED: Error = Error::Refused(vk::Result::ERROR_FORMAT_NOT_SUPPORTED);
 
@@ -77,11 +78,45 @@ fn buffer_features(format: vk::Format) -> Features {
     ])
 }
 
+/// The older flags are the low 31 bits of the newer.
+fn narrow(features: Features) -> vk::FormatFeatureFlags {
+    vk::FormatFeatureFlags::from_raw(features.as_raw() as u32 & u32::MAX >> 1)
+}
+
+/// The modifiers of a format, and their features. Only plain colour formats are shared.
+fn modifiers(format: vk::Format) -> impl Iterator<Item = (Modifier, Features)> {
+    let shareable = !image_features(format, vk::ImageTiling::LINEAR).is_empty();
+    Modifier::ALL
+        .into_iter()
+        .filter(move |_| shareable)
+        .map(move |modifier| (modifier, image_features(format, modifier.tiling())))
+}
+
+/// Answers either version of `VkDrmFormatModifierPropertiesListEXT`, if the chain has it.
+macro_rules! list_modifiers {
+    ($out:ident, $format:ident, $list:ident, $entry:ident, $convert:expr) => {
+        if let Some(list) = $out.next::<vk::$list>() {
+            // SAFETY: the pointer and its count are fields of the application's structure.
+            let (room, count) = unsafe {
+                OutList::in_structure(
+                    list.p_drm_format_modifier_properties,
+                    &mut list.drm_format_modifier_count,
+                )
+            };
+            room.enumerate(
+                count,
+                modifiers($format).map(|(modifier, features)| vk::$entry {
+                    drm_format_modifier: modifier as u64,
+                    drm_format_modifier_plane_count: 1,
+                    drm_format_modifier_tiling_features: $convert(features),
+                }),
+            )
+            .map(drop)?;
+        }
+    };
+}
+
 fn format_properties(format: vk::Format) -> vk::FormatProperties {
-    /// The older flags are the low 31 bits of the newer.
-    fn narrow(features: Features) -> vk::FormatFeatureFlags {
-        vk::FormatFeatureFlags::from_raw(features.as_raw() as u32 & u32::MAX >> 1)
-    }
     vk::FormatProperties {
         linear_tiling_features: narrow(image_features(format, vk::ImageTiling::LINEAR)),
         optimal_tiling_features: narrow(image_features(format, vk::ImageTiling::OPTIMAL)),
@@ -166,13 +201,28 @@ pub fn get_format_properties2(
     _: &PhysicalDevice,
     format: vk::Format,
     mut out: Chain<vk::FormatProperties2>,
-) {
+) -> Result {
     out.format_properties = format_properties(format);
     if let Some(wide) = out.next::<vk::FormatProperties3>() {
         wide.linear_tiling_features = image_features(format, vk::ImageTiling::LINEAR);
         wide.optimal_tiling_features = image_features(format, vk::ImageTiling::OPTIMAL);
         wide.buffer_features = buffer_features(format);
     }
+    list_modifiers!(
+        out,
+        format,
+        DrmFormatModifierPropertiesListEXT,
+        DrmFormatModifierPropertiesEXT,
+        narrow
+    );
+    list_modifiers!(
+        out,
+        format,
+        DrmFormatModifierPropertiesList2EXT,
+        DrmFormatModifierProperties2EXT,
+        Features::from
+    );
+    Ok(())
 }
 
 pub fn get_image_format_properties(
@@ -208,7 +258,15 @@ pub fn get_image_format_properties2(
     let external = external
         .map(|external| external_properties(external.handle_type).ok_or(UNSUPPORTED))
         .transpose()?;
-    out.image_format_properties = image_properties(&info)?;
+    out.image_format_properties =
+        match info.next::<vk::PhysicalDeviceImageDrmFormatModifierInfoEXT>() {
+            Some(shared) if info.tiling == vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT => {
+                // The linear limits are those of a shared image: one plain 2D plane.
+                Modifier::from_code(shared.drm_format_modifier).ok_or(UNSUPPORTED)?;
+                image_properties(&info.tiling(vk::ImageTiling::LINEAR))?
+            }
+            _ => image_properties(&info)?,
+        };
     if let Some(out) = out.next::<vk::ExternalImageFormatProperties>() {
         out.external_memory_properties = external.unwrap_or_default();
     }

@@ -66,7 +66,7 @@ pub fn core(timestamp_frequency_hz: u64) -> vk::PhysicalDeviceLimits {
         max_draw_indirect_count: u16::MAX.into(),
         max_sampler_lod_bias: 16.0,
         max_sampler_anisotropy: 16.0,
-        max_viewports: 1,
+        max_viewports: shader::MAX_VIEWPORTS as u32,
         max_viewport_dimensions: [MAX_IMAGE_EDGE_PX; 2],
         viewport_bounds_range: [-viewport_reach, viewport_reach - 1.0],
         viewport_sub_pixel_bits: 8,
@@ -98,6 +98,7 @@ pub fn core(timestamp_frequency_hz: u64) -> vk::PhysicalDeviceLimits {
         timestamp_compute_and_graphics: vk::TRUE,
         timestamp_period: 1e9 / timestamp_frequency_hz.max(1) as f32,
         max_clip_distances: shader::MAX_CLIP_DISTANCES as u32,
+        max_cull_distances: shader::MAX_CLIP_DISTANCES as u32,
         max_combined_clip_and_cull_distances: shader::MAX_CLIP_DISTANCES as u32,
         discrete_queue_priorities: 2,
         point_size_range: shader::POINT_SIZE_RANGE_PX,
@@ -109,7 +110,7 @@ pub fn core(timestamp_frequency_hz: u64) -> vk::PhysicalDeviceLimits {
         optimal_buffer_copy_offset_alignment: BUFFER_ALIGNMENT_BYTES,
         optimal_buffer_copy_row_pitch_alignment: BUFFER_ALIGNMENT_BYTES,
         non_coherent_atom_size: 64,
-        // Geometry and tessellation shaders, cull distances and sparse memory are absent.
+        // Geometry and tessellation shaders and sparse memory are absent.
         ..Default::default()
     }
 }

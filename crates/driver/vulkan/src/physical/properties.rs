@@ -176,6 +176,7 @@ pub fn fill(gpu: &PhysicalDevice, out: &mut Chain<vk::PhysicalDeviceProperties2>
             storage_texel_buffer_offset_alignment_bytes, uniform_texel_buffer_offset_alignment_bytes,
         ] {}
 
+        PhysicalDeviceCustomBorderColorPropertiesEXT { max_custom_border_color_samplers: MAX_DESCRIPTORS }
         PhysicalDeviceDrmPropertiesEXT {
             has_render: node.is_some().into(),
             render_major: node.map_or(0, |(major, _)| major.into()),

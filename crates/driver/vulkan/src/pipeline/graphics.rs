@@ -4,15 +4,15 @@
 //! the test that says it is not.
 
 use ash::vk::{self, DynamicState as Dynamic};
-use russet_commands::{DepthBias, GraphicsPipeline};
+use russet_commands::DepthBias;
 use russet_pipeline::limits::MAX_COLOR_ATTACHMENTS;
 use russet_pipeline::{
     Blend, BlendEquation, GraphicsState, InputRate, Multisample, VertexAttribute,
 };
 
-use super::Pipeline;
 use super::setting::{Setting, StencilOps};
-use super::shader::read_stage;
+use super::shader::StageSource;
+use super::{Pipeline, Recipe};
 use crate::abi::{In, array, object, pointee};
 use crate::descriptor::layout::PipelineLayout;
 use crate::device::Device;
@@ -334,15 +334,20 @@ pub fn create(device: &Device, info: Info) -> Result<Pipeline> {
     for stage in array!(info, p_stages, stage_count).iter() {
         match stage.stage {
             vk::ShaderStageFlags::FRAGMENT if !rasterizes => {}
-            vk::ShaderStageFlags::FRAGMENT => fragment = Some(read_stage(stage)?),
-            _ => vertex = Some(read_stage(stage)?),
+            vk::ShaderStageFlags::FRAGMENT => fragment = Some(StageSource::new(stage)?),
+            _ => vertex = Some(StageSource::new(stage)?),
         }
     }
     let vertex = vertex.ok_or(Error::Invalid("a pipeline has no vertex shader"))?;
-    let layout = object!(info, layout as PipelineLayout)?;
-    let program = russet_pipeline::compile_graphics(vertex, fragment, &layout.0, &builder.state)?;
-    Ok(Pipeline::Graphics(
-        GraphicsPipeline::new(&device.programs.heaps, &program)?,
+    let recipe = Recipe::Graphics {
+        vertex,
+        fragment,
+        state: Box::new(builder.state),
+    };
+    Pipeline::new(
+        device,
+        recipe,
+        object!(info, layout as PipelineLayout)?.share(),
         builder.settings,
-    ))
+    )
 }

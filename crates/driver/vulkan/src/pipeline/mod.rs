@@ -1,41 +1,122 @@
-//! Pipelines. Each is compiled in full when it is created, so that nothing compiles during a draw.
+//! Pipelines. Each is compiled in full when it is created.
+//!
+//! Only custom border colours compile anything later: they slow every texture read, so a pipeline
+//! gets a second set of programs when it first meets a descriptor set that has one.
 
 pub mod cache;
 mod graphics;
 pub mod setting;
 pub mod shader;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use ash::vk;
-use russet_commands::{ComputePipeline, GraphicsPipeline};
+use russet_commands::{ComputePipeline, GraphicsPipeline, Heaps, Recorder};
+use russet_pipeline::{GraphicsState, Robustness, abi, compile_compute, compile_graphics};
 
 use self::cache::PipelineCache;
 use self::setting::Setting;
+use self::shader::StageSource;
 use crate::abi::{Allocator, In, List, OutList, object, objects, publish};
 use crate::descriptor::layout::PipelineLayout;
 use crate::device::Device;
 use crate::error::Result;
 
-pub enum Pipeline {
+/// What a pipeline is compiled from.
+enum Recipe {
+    Compute(StageSource, Robustness),
+    Graphics {
+        vertex: StageSource,
+        fragment: Option<StageSource>,
+        state: Box<GraphicsState>,
+    },
+}
+
+enum Programs {
     Compute(Arc<ComputePipeline>),
-    /// The programs, and the state that is not dynamic.
-    Graphics(Arc<GraphicsPipeline>, Vec<Setting>),
+    Graphics(Arc<GraphicsPipeline>),
+}
+
+impl Recipe {
+    fn compile(&self, heaps: &Heaps, layout: &abi::PipelineLayout) -> Result<Programs> {
+        Ok(match self {
+            Self::Compute(source, robustness) => Programs::Compute(ComputePipeline::new(
+                heaps,
+                &compile_compute(source.read()?, layout, *robustness)?,
+            )?),
+            Self::Graphics {
+                vertex,
+                fragment,
+                state,
+            } => {
+                let fragment = fragment.as_ref().map(StageSource::read).transpose()?;
+                Programs::Graphics(GraphicsPipeline::new(
+                    heaps,
+                    &compile_graphics(vertex.read()?, fragment, layout, state)?,
+                )?)
+            }
+        })
+    }
+}
+
+pub struct Pipeline {
+    recipe: Recipe,
+    layout: Arc<PipelineLayout>,
+    /// The state that is not dynamic.
+    pub settings: Vec<Setting>,
+    plain: Programs,
+    with_custom_borders: OnceLock<Programs>,
 }
 objects!(Pipeline = vk::Pipeline);
 
+impl Pipeline {
+    fn new(
+        device: &Device,
+        recipe: Recipe,
+        layout: Arc<PipelineLayout>,
+        settings: Vec<Setting>,
+    ) -> Result<Self> {
+        let plain = recipe.compile(&device.programs.heaps, &layout.0)?;
+        Ok(Self {
+            recipe,
+            layout,
+            settings,
+            plain,
+            with_custom_borders: OnceLock::new(),
+        })
+    }
+
+    pub fn bind_programs(&self, recorder: &mut Recorder, custom_borders: bool) -> Result {
+        let programs = match self.with_custom_borders.get() {
+            _ if !custom_borders => &self.plain,
+            Some(programs) => programs,
+            None => {
+                let programs = self
+                    .recipe
+                    .compile(recorder.heaps(), &self.layout.0.with_custom_borders())?;
+                self.with_custom_borders.get_or_init(|| programs)
+            }
+        };
+        match programs {
+            Programs::Compute(programs) => recorder.bind_compute_pipeline(programs),
+            Programs::Graphics(programs) => recorder.bind_graphics_pipeline(programs),
+        }
+        Ok(())
+    }
+}
+
 fn compute(device: &Device, info: In<vk::ComputePipelineCreateInfo>) -> Result<Pipeline> {
-    let shader = shader::read_stage(info.part(|info| &info.stage))?;
-    let program = russet_pipeline::compile_compute(
-        shader,
-        &object!(info, layout as PipelineLayout)?.0,
+    let recipe = Recipe::Compute(
+        StageSource::new(info.part(|info| &info.stage))?,
         device.robustness,
-    )?;
-    Ok(Pipeline::Compute(ComputePipeline::new(
-        &device.programs.heaps,
-        &program,
-    )?))
+    );
+    Pipeline::new(
+        device,
+        recipe,
+        object!(info, layout as PipelineLayout)?.share(),
+        Vec::new(),
+    )
 }
 
 fn write_feedback(feedback: In<vk::PipelineCreationFeedbackCreateInfo>, started: Instant) {

@@ -1,9 +1,11 @@
 //! Shader modules, and the reading of one stage into the compiler's IR.
 
+use std::sync::Arc;
+
 use ash::vk;
 use russet_ir::{Shader, Stage};
 
-use crate::abi::{Allocator, In, Out, array, object, objects, pointee, publish, string};
+use crate::abi::{Allocator, In, Out, Ref, array, object, objects, pointee, publish, string};
 use crate::device::Device;
 use crate::error::{Error, Result};
 
@@ -50,26 +52,39 @@ fn specialization(info: In<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
     constants.collect()
 }
 
-pub fn read_stage(info: In<vk::PipelineShaderStageCreateInfo>) -> Result<Shader> {
-    let stage = match info.stage {
-        vk::ShaderStageFlags::VERTEX => Stage::Vertex,
-        vk::ShaderStageFlags::FRAGMENT => Stage::Fragment,
-        vk::ShaderStageFlags::COMPUTE => Stage::Compute,
-        other => return Err(Error::Unsupported(format!("{other:?} shaders"))),
-    };
-    let (shared, inline) = (
-        object!(info, module as Option<ShaderModule>),
-        info.next().map(ShaderModule::new),
-    );
-    let module = shared
-        .as_deref()
-        .or(inline.as_ref())
-        .ok_or(Error::Invalid("a stage has no shader module"))?;
-    let options = russet_spirv::Options {
-        stage,
-        entry_point: &string!(info, p_name).to_string_lossy(),
-        specialization: &pointee!(info, p_specialization_info)
-            .map_or(Ok(Vec::new()), specialization)?,
-    };
-    Ok(russet_spirv::read(&module.0, &options)?)
+/// One stage of a pipeline, with all that reading it needs.
+pub struct StageSource {
+    stage: Stage,
+    module: Arc<ShaderModule>,
+    entry_point: String,
+    specialization: Vec<(u32, u64)>,
+}
+
+impl StageSource {
+    pub fn new(info: In<vk::PipelineShaderStageCreateInfo>) -> Result<Self> {
+        let stage = match info.stage {
+            vk::ShaderStageFlags::VERTEX => Stage::Vertex,
+            vk::ShaderStageFlags::FRAGMENT => Stage::Fragment,
+            vk::ShaderStageFlags::COMPUTE => Stage::Compute,
+            other => return Err(Error::Unsupported(format!("{other:?} shaders"))),
+        };
+        let shared = object!(info, module as Option<ShaderModule>).map(Ref::share);
+        let module = shared.or_else(|| info.next().map(ShaderModule::new).map(Arc::new));
+        Ok(Self {
+            stage,
+            module: module.ok_or(Error::Invalid("a stage has no shader module"))?,
+            entry_point: string!(info, p_name).to_string_lossy().into_owned(),
+            specialization: pointee!(info, p_specialization_info)
+                .map_or(Ok(Vec::new()), specialization)?,
+        })
+    }
+
+    pub fn read(&self) -> Result<Shader> {
+        let options = russet_spirv::Options {
+            stage: self.stage,
+            entry_point: &self.entry_point,
+            specialization: &self.specialization,
+        };
+        Ok(russet_spirv::read(&self.module.0, &options)?)
+    }
 }

@@ -7,7 +7,7 @@
 //! progress timeline, and a lost device stays lost.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::thread::JoinHandle;
 
 use russet_commands::Recorder;
@@ -21,10 +21,10 @@ use crate::sync::Dependency;
 const LOSS_CHECK_NS: u64 = 100_000_000;
 
 #[derive(Default)]
-pub struct Job {
-    pub waits: Vec<Dependency>,
-    pub commands: Vec<Command>,
-    pub signals: Vec<Dependency>,
+struct Job {
+    waits: Vec<Dependency>,
+    commands: Vec<Command>,
+    signals: Vec<Dependency>,
 }
 
 impl Job {
@@ -57,6 +57,53 @@ pub struct Scheduler {
     loss: OnceLock<String>,
 }
 
+/// Gathers waits, commands and signals into as few jobs as their order allows.
+pub struct Submission<'a> {
+    scheduler: &'a Arc<Scheduler>,
+    state: MutexGuard<'a, State>,
+    job: Job,
+}
+
+impl Submission<'_> {
+    /// Holds back what follows, but not what came before.
+    pub fn wait(&mut self, dependency: Dependency) -> Result {
+        if !self.job.commands.is_empty() || !self.job.signals.is_empty() {
+            self.flush()?;
+        }
+        self.job.waits.push(dependency);
+        Ok(())
+    }
+
+    pub fn commands(&mut self) -> &mut Vec<Command> {
+        &mut self.job.commands
+    }
+
+    /// Signals what `dependency` gives for the serial number of the current job.
+    pub fn signal(&mut self, dependency: impl FnOnce(u64) -> Dependency) {
+        self.job
+            .signals
+            .push(dependency(self.state.last_serial + 1));
+    }
+
+    fn flush(&mut self) -> Result {
+        self.scheduler
+            .enqueue(&mut self.state, std::mem::take(&mut self.job))
+    }
+
+    /// Gives the serial number after which everything so far has run.
+    pub fn finish(mut self) -> Result<u64> {
+        let Job {
+            waits,
+            commands,
+            signals,
+        } = &self.job;
+        if !(waits.is_empty() && commands.is_empty() && signals.is_empty()) {
+            self.flush()?;
+        }
+        Ok(self.state.last_serial)
+    }
+}
+
 fn points(dependencies: &[Dependency]) -> Vec<SyncPoint> {
     dependencies.iter().map(Dependency::point).collect()
 }
@@ -82,35 +129,39 @@ impl Scheduler {
         }))
     }
 
-    /// Queues the job that `build` makes, given its serial number. Gives the point that it signals.
-    pub fn submit(self: &Arc<Self>, build: impl FnOnce(u64) -> Result<Job>) -> Result<Dependency> {
+    /// Starts a submission, unless the device is lost.
+    pub fn begin(self: &Arc<Self>) -> Result<Submission<'_>> {
         let mut state = lock(&self.state);
         self.read_outcomes(&mut state)?;
-        let done = self.progress_at(state.last_serial + 1);
-        let mut job = build(done.value)?;
-        job.signals.push(done.clone());
-        if state.deferred.is_empty()
-            && self.device.wait(
-                &points(&job.timeline_waits()),
-                WaitFor::AllSubmitted,
-                Deadline::NOW,
-            )?
-        {
-            self.launch(&mut state, &job)?;
+        Ok(Submission {
+            scheduler: self,
+            state,
+            job: Job::default(),
+        })
+    }
+
+    fn enqueue(self: &Arc<Self>, state: &mut State, mut job: Job) -> Result {
+        job.signals.push(self.progress_at(state.last_serial + 1));
+        if !state.deferred.is_empty() {
+            state.deferred.push_back(job);
+        } else if self.device.wait(
+            &points(&job.timeline_waits()),
+            WaitFor::AllSubmitted,
+            Deadline::NOW,
+        )? {
+            self.launch(state, &job)?;
         } else {
-            if state.deferred.is_empty() {
-                let scheduler = self.clone();
-                let thread = std::thread::Builder::new().name("russet-queue".into());
-                // The last thread saw an empty list, so it has ended or is about to.
-                let drainer = thread
-                    .spawn(move || scheduler.drain())
-                    .map_err(Error::Thread)?;
-                state.drainer.replace(drainer).map(JoinHandle::join);
-            }
+            let scheduler = self.clone();
+            let thread = std::thread::Builder::new().name("russet-queue".into());
+            let drainer = thread
+                .spawn(move || scheduler.drain())
+                .map_err(Error::Thread)?;
+            // The last thread saw an empty list, so it has ended or is about to.
+            state.drainer.replace(drainer).map(JoinHandle::join);
             state.deferred.push_back(job);
         }
-        state.last_serial = done.value;
-        Ok(done)
+        state.last_serial += 1;
+        Ok(())
     }
 
     fn progress_at(&self, serial: u64) -> Dependency {
@@ -190,6 +241,12 @@ impl Scheduler {
     fn wait_for_serial(&self, serial: u64, until: WaitFor, deadline: Deadline) -> Result<bool> {
         let waits = (serial > 0).then(|| self.progress_at(serial));
         self.wait(waits.as_slice(), until, deadline)
+    }
+
+    /// Waits until the job numbered `serial` has run.
+    pub fn wait_until_done(&self, serial: u64) -> Result {
+        self.wait_for_serial(serial, WaitFor::All, Deadline::NEVER)
+            .map(drop)
     }
 
     /// Waits until the kernel has the job numbered `serial`.

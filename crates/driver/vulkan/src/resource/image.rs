@@ -8,8 +8,9 @@ use russet_layout::image::CACHE_LINE_BYTES;
 use russet_layout::{Tiling, VulkanFormat};
 
 use super::memory::{self, Memory, Placement, write_requirements};
+use super::modifier::Modifier;
 use crate::abi::{
-    Allocator, Chain, Count, In, List, Out, OutList, Ref, object, objects, pointee, publish,
+    Allocator, Chain, Count, In, List, Out, OutList, Ref, array, object, objects, pointee, publish,
 };
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -19,6 +20,8 @@ use crate::wsi::swapchain::Swapchain;
 pub struct Image {
     /// Its planes, at address zero.
     shape: russet_meta::Image,
+    /// Padding before the first plane, which only a foreign layout has.
+    start_bytes: u64,
     bound: OnceLock<russet_meta::Image>,
     placement: Placement,
 }
@@ -30,32 +33,70 @@ pub fn image_format(format: vk::Format) -> Result<&'static VulkanFormat> {
 }
 
 impl Image {
-    pub fn new(info: &vk::ImageCreateInfo) -> Result<Self> {
-        let shape = russet_meta::Image::new(image_format(info.format)?, info, None)?;
+    /// An image of linear or optimal tiling. `plane` says where a foreign one lies in its memory.
+    pub fn new(info: &vk::ImageCreateInfo, plane: Option<&vk::SubresourceLayout>) -> Result<Self> {
+        let row_bytes = plane
+            .filter(|_| info.tiling == vk::ImageTiling::LINEAR)
+            .map(|plane| plane.row_pitch.try_into().unwrap_or(0));
+        let shape = russet_meta::Image::new(image_format(info.format)?, info, row_bytes)?;
         Ok(Self {
             shape,
+            start_bytes: plane.map_or(0, |plane| plane.offset),
             bound: OnceLock::new(),
             placement: Placement::default(),
         })
     }
 
+    fn with_modifier(info: In<vk::ImageCreateInfo>) -> Result<Self> {
+        const BAD_LAYOUT: Error =
+            Error::Refused(vk::Result::ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT);
+        if let Some(explicit) = info.next::<vk::ImageDrmFormatModifierExplicitCreateInfoEXT>() {
+            let modifier = Modifier::from_code(explicit.drm_format_modifier).ok_or(BAD_LAYOUT)?;
+            return match array!(explicit, p_plane_layouts, drm_format_modifier_plane_count).values()
+            {
+                [plane]
+                    if plane.offset < MAX_RESOURCE_BYTES
+                        && plane.offset.is_multiple_of(CACHE_LINE_BYTES) =>
+                {
+                    Self::new(&info.tiling(modifier.tiling()), Some(plane)).map_err(|_| BAD_LAYOUT)
+                }
+                _ => Err(BAD_LAYOUT),
+            };
+        }
+        let list = info.next::<vk::ImageDrmFormatModifierListCreateInfoEXT>();
+        let codes = list.map_or(&[][..], |list| {
+            array!(list, p_drm_format_modifiers, drm_format_modifier_count).values()
+        });
+        let best = Modifier::ALL
+            .into_iter()
+            .find(|&modifier| codes.contains(&(modifier as u64)));
+        Self::new(
+            &info.tiling(
+                best.ok_or(Error::Invalid("none of the image's modifiers is supported"))?
+                    .tiling(),
+            ),
+            None,
+        )
+    }
+
     /// The image that an application describes. One that aliases a swapchain's is linear like it.
     fn described(info: Option<In<vk::ImageCreateInfo>>) -> Result<Self> {
         let info = info.ok_or(Error::Invalid("an image has no description"))?;
-        let presentable = info
-            .next::<vk::ImageSwapchainCreateInfoKHR>()
-            .is_some_and(|alias| alias.swapchain != vk::SwapchainKHR::null());
-        Self::new(&info.tiling(if presentable {
-            vk::ImageTiling::LINEAR
-        } else {
-            info.tiling
-        }))
+        match info.next::<vk::ImageSwapchainCreateInfoKHR>() {
+            Some(alias) if alias.swapchain != vk::SwapchainKHR::null() => {
+                Self::new(&info.tiling(vk::ImageTiling::LINEAR), None)
+            }
+            _ if info.tiling == vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT => {
+                Self::with_modifier(info)
+            }
+            _ => Self::new(&info, None),
+        }
     }
 
     pub fn bind(&self, memory: Arc<Memory>, offset_bytes: u64) -> Result {
         self.placement
             .bind(memory, offset_bytes, self.size_bytes())?;
-        let address = self.placement.va()?;
+        let address = self.placement.va()? + self.start_bytes;
         self.bound.get_or_init(|| {
             let mut bound = self.shape.clone();
             bound.address = address;
@@ -71,7 +112,7 @@ impl Image {
     }
 
     pub fn size_bytes(&self) -> u64 {
-        self.shape.size_bytes()
+        self.start_bytes + self.shape.size_bytes()
     }
 
     /// Tiles are laid out to match the GPU's pages, so an image with a whole tile starts on one.
@@ -96,13 +137,18 @@ impl Image {
         let level = level.ok_or(Error::Invalid("the image has no such level"))?;
         let layer_stride_bytes = plane.layout.layer_stride_bytes();
         Ok(vk::SubresourceLayout {
-            offset: plane.offset_bytes
+            offset: self.start_bytes
+                + plane.offset_bytes
                 + u64::from(subresource.array_layer) * layer_stride_bytes
                 + level.offset_bytes,
             size: level.size_bytes,
             row_pitch: match plane.layout.shape().tiling {
                 Tiling::Linear { row_bytes } => row_bytes.into(),
-                _ => 0,
+                // What the tiled modifier calls its stride.
+                _ => u64::from(
+                    plane.layout.shape().extent_el(subresource.mip_level)[0]
+                        * plane.format.element_bytes(),
+                ),
             },
             array_pitch: layer_stride_bytes,
             depth_pitch: layer_stride_bytes,
@@ -169,6 +215,23 @@ pub fn get_device_image_memory_requirements(
         out,
     );
     Ok(())
+}
+
+pub fn get_image_modifier(
+    _: &Device,
+    image: &Image,
+    mut out: Chain<vk::ImageDrmFormatModifierPropertiesEXT>,
+) {
+    out.drm_format_modifier = match image
+        .shape
+        .plane(vk::ImageAspectFlags::COLOR)
+        .layout
+        .shape()
+        .tiling
+    {
+        Tiling::Linear { .. } => Modifier::Linear,
+        _ => Modifier::Tiled,
+    } as u64;
 }
 
 pub fn get_sparse_requirements(

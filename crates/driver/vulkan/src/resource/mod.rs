@@ -3,5 +3,6 @@
 pub mod buffer;
 pub mod image;
 pub mod memory;
+pub mod modifier;
 pub mod sampler;
 pub mod view;

@@ -5,6 +5,7 @@ use russet_layout::{Border, CompareFunction, Filter, MipFilter, SamplerDescripto
 use russet_pipeline::abi::descriptor;
 
 use crate::abi::{Allocator, In, Out, objects, publish};
+use crate::command::rendering::clear_words;
 use crate::device::Device;
 use crate::error::{Error, Result};
 
@@ -96,9 +97,23 @@ pub fn create_sampler(
     let lod_bias = info
         .mip_lod_bias
         .clamp(-limits.max_sampler_lod_bias, limits.max_sampler_lod_bias);
-    out.write(publish(Sampler(descriptor::Sampler::new(
-        &sampler, lod_bias,
-    )?)));
+    let custom = info
+        .next::<vk::SamplerCustomBorderColorCreateInfoEXT>()
+        .filter(|_| {
+            matches!(
+                info.border_color,
+                vk::BorderColor::FLOAT_CUSTOM_EXT | vk::BorderColor::INT_CUSTOM_EXT
+            ) && sampler.wrap.contains(&Wrap::ClampToBorder)
+        });
+    out.write(publish(Sampler(match custom {
+        Some(custom) => {
+            let color = clear_words(&vk::ClearValue {
+                color: custom.custom_border_color,
+            });
+            descriptor::Sampler::with_custom_border(&sampler, lod_bias, color, info.compare_op)?
+        }
+        None => descriptor::Sampler::new(&sampler, lod_bias)?,
+    })));
     Ok(())
 }
 

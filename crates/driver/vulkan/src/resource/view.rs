@@ -164,7 +164,7 @@ pub fn create_image_view(
     };
     out.write(publish(ImageView {
         format,
-        sampled: SampledImage::new(&texture)?,
+        sampled: SampledImage::new(&texture)?.with_view_swizzle(swizzle(info.components)),
         texture,
         first_plane,
         stencil_plane,

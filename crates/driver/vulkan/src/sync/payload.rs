@@ -54,6 +54,8 @@ struct Slots {
     temporary: Option<Arc<Syncobj>>,
     /// The queue's serial number for the last submission that signals it.
     signal_serial: u64,
+    /// Whether anything but this device may ever have signalled it.
+    shared: bool,
 }
 
 pub struct Payload(Mutex<Slots>);
@@ -64,12 +66,17 @@ impl Payload {
             permanent: Arc::new(syncobj),
             temporary: None,
             signal_serial: 0,
+            shared: false,
         }))
     }
 
     pub fn current(&self) -> Arc<Syncobj> {
         let slots = lock(&self.0);
         slots.temporary.as_ref().unwrap_or(&slots.permanent).clone()
+    }
+
+    pub fn is_shared(&self) -> bool {
+        lock(&self.0).shared
     }
 
     /// The syncobj for a wait, which uses up a temporary import.
@@ -118,6 +125,7 @@ impl Payload {
             }
         });
         let mut slots = lock(&self.0);
+        slots.shared = true;
         if temporary {
             slots.temporary = Some(syncobj);
         } else {
@@ -127,13 +135,16 @@ impl Payload {
     }
 
     pub fn export(&self, device: &Device, kind: Transference) -> Result<RawFd> {
-        // The other side can only wait for a fence that the kernel already has.
-        let serial = lock(&self.0).signal_serial;
-        let syncobj = self.consume();
         let fd = match kind {
-            Transference::Reference => syncobj.export()?,
+            Transference::Reference => {
+                lock(&self.0).shared = true;
+                self.current().export()?
+            }
             Transference::Copy => {
+                // A sync file needs a fence that the kernel already has.
+                let serial = lock(&self.0).signal_serial;
                 device.queue.wait_until_launched(serial)?;
+                let syncobj = self.consume();
                 let file = syncobj.export_sync_file()?;
                 syncobj.reset()?;
                 file

@@ -9,6 +9,7 @@ use crate::abi::{Allocator, Chain, In, Out, array, object, objects, publish};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::physical::PhysicalDevice;
+use crate::queue::Submission;
 
 type HandleType = vk::ExternalSemaphoreHandleTypeFlags;
 
@@ -19,27 +20,34 @@ pub struct Semaphore {
 objects!(Semaphore = vk::Semaphore);
 
 impl Semaphore {
-    /// What a submission that waits for `value` depends on. Every timeline has reached 0.
-    pub fn wait(&self, value: u64) -> Option<Dependency> {
-        match (self.timeline, value) {
-            (false, _) => Some(Dependency {
-                syncobj: self.payload.consume(),
-                value: 0,
-            }),
-            (true, 0) => None,
-            (true, _) => Some(Dependency {
-                syncobj: self.payload.current(),
-                value,
-            }),
-        }
+    /// A point on its timeline, or `None` for 0, which every timeline has reached.
+    fn point(&self, value: u64) -> Option<Dependency> {
+        (value > 0).then(|| Dependency {
+            syncobj: self.payload.current(),
+            value,
+        })
     }
 
-    /// What the submission numbered `serial` signals.
-    pub fn signal(&self, value: u64, serial: u64) -> Dependency {
-        Dependency {
+    pub fn wait_in(&self, submission: &mut Submission, value: u64) -> Result {
+        let dependency = match self.timeline {
+            true => self.point(value),
+            // Unless it is shared, an earlier job signals it, and the queue runs in order.
+            false => {
+                let syncobj = self.payload.consume();
+                self.payload
+                    .is_shared()
+                    .then_some(Dependency { syncobj, value: 0 })
+            }
+        };
+        dependency.map_or(Ok(()), |dependency| submission.wait(dependency))
+    }
+
+    pub fn signal_in(&self, submission: &mut Submission, value: u64) {
+        let value = if self.timeline { value } else { 0 };
+        submission.signal(|serial| Dependency {
             syncobj: self.payload.signalled_by(serial),
-            value: if self.timeline { value } else { 0 },
-        }
+            value,
+        });
     }
 }
 
@@ -103,7 +111,7 @@ pub fn wait_semaphores(
         .iter()
         .zip(values)
     {
-        match semaphore.object::<Semaphore>()?.wait(value) {
+        match semaphore.object::<Semaphore>()?.point(value) {
             None if any => return Ok(vk::Result::SUCCESS),
             wait => waits.extend(wait),
         }

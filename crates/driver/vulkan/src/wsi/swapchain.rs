@@ -10,7 +10,6 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use ash::vk;
-use russet_drm::{Deadline, WaitFor};
 
 use super::surface::{FORMATS, Surface};
 use super::{Frame, Presenter};
@@ -18,12 +17,17 @@ use crate::abi::{Allocator, Count, In, Out, OutList, array, handle_of, object, o
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::lock;
-use crate::queue::{Queue, Scheduler, operations};
+use crate::queue::{Queue, Scheduler};
 use crate::resource::image::Image;
 use crate::resource::memory::Memory;
-use crate::sync::Dependency;
 use crate::sync::fence::Fence;
 use crate::sync::semaphore::Semaphore;
+
+/// Asks for an image to be shown once the queue has run the job with this serial number.
+struct Request {
+    index: u32,
+    serial: u64,
+}
 
 struct Availability {
     free: VecDeque<u32>,
@@ -58,11 +62,11 @@ impl Ring {
         &self,
         mut presenter: Box<dyn Presenter>,
         scheduler: &Scheduler,
-        frames: Receiver<(u32, Dependency)>,
+        frames: Receiver<Request>,
     ) {
-        for (index, drawn) in frames {
-            let drawn = scheduler.wait(&[drawn], WaitFor::All, Deadline::NEVER);
-            let status = match drawn.and_then(|_| self.show(&mut *presenter, index)) {
+        for Request { index, serial } in frames {
+            let drawn = scheduler.wait_until_done(serial);
+            let status = match drawn.and_then(|()| self.show(&mut *presenter, index)) {
                 Ok(true) => vk::Result::SUCCESS,
                 Ok(false) => vk::Result::SUBOPTIMAL_KHR,
                 Err(error) => error.report("presenting"),
@@ -79,7 +83,7 @@ impl Ring {
 
 pub struct Swapchain {
     ring: Arc<Ring>,
-    thread: Option<(Sender<(u32, Dependency)>, JoinHandle<()>)>,
+    thread: Option<(Sender<Request>, JoinHandle<()>)>,
 }
 objects!(Swapchain = vk::SwapchainKHR);
 
@@ -134,12 +138,12 @@ impl Swapchain {
         Ok(availability.status)
     }
 
-    fn present(&self, index: u32, drawn: Dependency) -> Result<vk::Result> {
+    fn present(&self, index: u32, serial: u64) -> Result<vk::Result> {
         self.memory(index)?;
         let sent = self
             .thread
             .as_ref()
-            .is_some_and(|(frames, _)| frames.send((index, drawn)).is_ok());
+            .is_some_and(|(frames, _)| frames.send(Request { index, serial }).is_ok());
         if sent {
             Ok(lock(&self.ring.availability).status)
         } else {
@@ -180,7 +184,7 @@ pub fn create_swapchain(
         ..Default::default()
     };
     let images = (0..info.min_image_count.max(1)).map(|_| {
-        let image = Image::new(&description)?;
+        let image = Image::new(&description, None)?;
         let memory = Arc::new(Memory::allocate(device, image.size_bytes(), false)?);
         image.bind(memory.clone(), 0)?;
         Ok((Arc::new(image), memory))
@@ -257,11 +261,13 @@ pub fn acquire_next_image2(
 }
 
 pub fn queue_present(queue: &Queue, info: In<vk::PresentInfoKHR>) -> Result<vk::Result> {
-    let waits = operations(
-        array!(info, p_wait_semaphores, wait_semaphore_count).iter(),
-        &[],
-    );
-    let drawn = queue.submit(waits, [].into_iter(), [].into_iter(), None)?;
+    let mut submission = queue.scheduler.begin()?;
+    for semaphore in array!(info, p_wait_semaphores, wait_semaphore_count).iter() {
+        semaphore
+            .object::<Semaphore>()?
+            .wait_in(&mut submission, 0)?;
+    }
+    let serial = submission.finish()?;
     let indices = array!(info, p_image_indices, swapchain_count).values();
     let mut worst = vk::Result::SUCCESS;
     for (position, (swapchain, &index)) in array!(info, p_swapchains, swapchain_count)
@@ -269,9 +275,7 @@ pub fn queue_present(queue: &Queue, info: In<vk::PresentInfoKHR>) -> Result<vk::
         .zip(indices)
         .enumerate()
     {
-        let status = swapchain
-            .object::<Swapchain>()?
-            .present(index, drawn.clone())?;
+        let status = swapchain.object::<Swapchain>()?.present(index, serial)?;
         if !info.p_results.is_null() {
             // SAFETY: the array has a place for each swapchain.
             unsafe { info.p_results.add(position).write(status) };

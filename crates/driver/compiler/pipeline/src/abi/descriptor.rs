@@ -11,7 +11,7 @@
 
 use ash::vk;
 use russet_layout::{
-    Channels, Component, DescriptorBytes, Dimension, Generation, NumberType, PixelFormat,
+    Border, Channels, Component, DescriptorBytes, Dimension, Generation, NumberType, PixelFormat,
     SamplerDescriptor, Surface, Swizzle, TextureDescriptor, VulkanFormat,
 };
 use zerocopy::{FromZeros, Immutable, IntoBytes};
@@ -67,9 +67,14 @@ impl Buffer {
 #[repr(C)]
 pub struct Sampler {
     pub(crate) entry: DescriptorBytes,
+    /// With a custom border, `entry` has a border of zeros and this one a border of ones.
+    second_entry: DescriptorBytes,
+    pub(crate) border_color: [u32; 4],
     /// The hardware has no field for it.
     pub(crate) lod_bias: f32,
-    padding: [u32; 7],
+    pub(crate) has_custom_border: u32,
+    pub(crate) compare_op: u32,
+    padding: u32,
 }
 
 impl Sampler {
@@ -81,6 +86,28 @@ impl Sampler {
         };
         descriptor.entry[..packed.len()].copy_from_slice(&packed);
         Ok(descriptor)
+    }
+
+    /// A sampler whose border is the words of a `VkClearColorValue`. It reads as transparent black
+    /// unless the pipeline's layout has [custom borders](super::PipelineLayout::with_custom_borders).
+    pub fn with_custom_border(
+        sampler: &SamplerDescriptor,
+        lod_bias: f32,
+        border_color: [u32; 4],
+        compare_op: vk::CompareOp,
+    ) -> Result<Self, Error> {
+        let with = |border| Self::new(&SamplerDescriptor { border, ..*sampler }, lod_bias);
+        Ok(Self {
+            second_entry: with(Border::OpaqueWhite)?.entry,
+            border_color,
+            has_custom_border: 1,
+            compare_op: compare_op.as_raw() as u32,
+            ..with(Border::TransparentBlack)?
+        })
+    }
+
+    pub fn has_custom_border(&self) -> bool {
+        self.has_custom_border != 0
     }
 
     /// The entry of the sampler table.
@@ -98,10 +125,20 @@ pub struct SampledImage {
     pub(crate) last_layer: u32,
     pub(crate) levels: u32,
     pub(crate) samples: u32,
-    padding: [u32; 2],
+    /// For each component that is read, the one of a custom border that stands behind it.
+    pub(crate) border_channels: [u8; 4],
+    pub(crate) number_type: u32,
 }
 
 impl SampledImage {
+    /// Makes a custom border follow the view's swizzle, which excludes the format's own.
+    pub fn with_view_swizzle(self, view: Swizzle) -> Self {
+        Self {
+            border_channels: view.apply([0, 1, 2, 3], 0, 0),
+            ..self
+        }
+    }
+
     pub fn new(texture: &TextureDescriptor) -> Result<Self, Error> {
         let mut texture = *texture;
         let surface = &mut texture.surface;
@@ -125,8 +162,9 @@ impl SampledImage {
             last_layer: elements.saturating_sub(1),
             levels: texture.last_level.saturating_sub(texture.first_level) + 1,
             samples: surface.samples,
+            border_channels: [0, 1, 2, 3],
+            number_type: surface.format.number as u32,
             entry: texture.pack(Generation::Apple9)?,
-            padding: [0; 2],
         })
     }
 

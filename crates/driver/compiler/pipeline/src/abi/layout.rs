@@ -114,6 +114,7 @@ impl SetLayout {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PipelineLayout {
     sets: Vec<Arc<SetLayout>>,
+    pub(crate) custom_borders: bool,
 }
 
 impl PipelineLayout {
@@ -125,7 +126,18 @@ impl PipelineLayout {
         )?;
         let dynamic = sets.iter().map(|set| u64::from(set.dynamic_count)).sum();
         Error::check_limit("dynamic buffers", dynamic, MAX_DYNAMIC_BUFFERS as u64)?;
-        Ok(Self { sets })
+        Ok(Self {
+            sets,
+            custom_borders: false,
+        })
+    }
+
+    /// The same layout for sets whose samplers may have custom borders, which slows every read.
+    pub fn with_custom_borders(&self) -> Self {
+        Self {
+            custom_borders: true,
+            ..self.clone()
+        }
     }
 
     pub fn sets(&self) -> &[Arc<SetLayout>] {

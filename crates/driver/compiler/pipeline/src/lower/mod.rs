@@ -4,6 +4,7 @@
 //! only in their machine form. Lowerings build plainly and leave folding to the optimiser.
 
 mod blend;
+mod border;
 mod buffers;
 mod compute;
 mod descriptors;

@@ -10,6 +10,7 @@ use russet_ir::{
 };
 use russet_layout::image::MAX_EXTENT;
 
+use super::border;
 use super::descriptors::{Descriptor, Descriptors};
 use crate::abi::descriptor::{SampledImage, Sampler};
 use crate::abi::{FETCH_SAMPLER, TABLE_ENTRY_BYTES};
@@ -99,6 +100,7 @@ pub(super) fn read(
     }
 
     let last_layer = || image.word(b, offset_of!(SampledImage, last_layer));
+    let mut bordered = None;
     if fetch {
         if descriptors.robustness == Robustness::Checked {
             let limit = if shape.multisampled {
@@ -123,6 +125,8 @@ pub(super) fn read(
             sampler.word(b, offset_of!(Sampler, lod_bias)),
         );
         operands.sampler = sampler.table_index(b);
+        let has_border = shape.dimension != Dimension::Cube && mode != TextureMode::QueryLod;
+        bordered = (descriptors.layout.custom_borders && has_border).then_some(sampler);
     }
     operands.layer = operands.layer.map(|layer| b.umin(layer, last_layer()));
     operands.texture = image.table_index(b);
@@ -130,7 +134,27 @@ pub(super) fn read(
         volatile: texture.volatile,
         ..operands.describe(shape, mode)
     };
-    Ok(b.machine(Machine::Texture(texture), &operands.pack()))
+    let through = |sampler| {
+        b.machine(
+            Machine::Texture(texture),
+            &TextureOperands {
+                sampler,
+                ..operands.clone()
+            }
+            .pack(),
+        )
+    };
+    Ok(match bordered {
+        Some(sampler) => border::Read {
+            image,
+            sampler,
+            mode,
+            compare: operands.compare,
+            through: &through,
+        }
+        .with_custom_border(b),
+        None => through(operands.sampler),
+    })
 }
 
 /// Adds the sampler's bias to the level of detail, and gives the mode that can hold it.
