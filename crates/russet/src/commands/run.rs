@@ -55,6 +55,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let driver = choose_driver(&args)?;
+    if let Some(isa) = args.isa {
+        ensure!(
+            isa.isa().is_available(),
+            "this processor does not have {}",
+            name_of(isa)
+        );
+    }
     let config = args.gpu.chip().map(|chip| Config {
         engine: args.engine.engine(),
         lenient: args.lenient,

@@ -3,7 +3,7 @@
 use russet_lanes::{AtomicOp, Binary, Builder, Effect, Element, Half, Space, Value, Word};
 use russet_memory::GpuVa;
 
-use crate::random::{BINARY, Random, UNARY};
+use crate::random::{BINARY, Random, UNARY, seeds};
 use crate::rig::{self, Inputs, backends};
 
 const REGISTERS: usize = 40;
@@ -168,7 +168,7 @@ impl Generator {
 
 #[test]
 fn engines_agree_bit_for_bit_on_random_programs() {
-    for seed in 0..1500 {
+    for seed in seeds(1500) {
         let mut generator = Generator {
             b: Builder::new(),
             random: Random(seed),

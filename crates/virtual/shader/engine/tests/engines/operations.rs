@@ -2,7 +2,7 @@
 
 use russet_lanes::{Binary, Builder, LANES, Lanes, Unary, Value, semantics};
 
-use crate::random::{BINARY, EDGES, Random, UNARY};
+use crate::random::{BINARY, EDGES, Random, UNARY, seeds};
 use crate::rig::{self, Inputs, backends};
 
 /// A value, with what each lane must hold.
@@ -114,7 +114,7 @@ fn every_operation_is_right_on_every_pair_of_edge_values() {
 #[test]
 fn random_expressions_keep_their_meaning() {
     use Binary::{And, Eq, PackHalves, ShrU, Xor};
-    for seed in 0..600 {
+    for seed in seeds(600) {
         let mut random = Random(seed);
         let (mut b, words) = (Builder::new(), random.words(3 * LANES));
         let mut known = rows(&mut b, &words);

@@ -54,3 +54,8 @@ impl Random {
         (0..count).map(|_| self.word()).collect()
     }
 }
+
+/// The seeds to try: `usual` of them, unless the environment asks for another number.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("RUSSET_TEST_SEEDS").map_or(usual, |count| count.parse().unwrap())
+}

@@ -2,7 +2,7 @@
 
 use russet_lanes::{Builder, LANES, Value};
 
-use crate::random::Random;
+use crate::random::{Random, seeds};
 use crate::rig::{self, Inputs, backends};
 
 const ROWS: usize = 64;
@@ -27,7 +27,7 @@ fn check(
             x
         }
     };
-    for seed in 0..50 {
+    for seed in seeds(50) {
         let mut random = Random(seed);
         let inputs = Inputs::new(
             (0..ROWS * LANES)
