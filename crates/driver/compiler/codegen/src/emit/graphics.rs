@@ -2,7 +2,9 @@
 
 use russet_ir::{Sample, SampleKind};
 use russet_isa::Operand as IsaOperand;
-use russet_isa::apple9::{BlockMode, DepthPlanes, Field, Instruction, Op as IsaOp};
+use russet_isa::apple9::{
+    BlockMode, DEPTH_TEST_DOMAIN, DepthPlanes, Field, Instruction, Op as IsaOp,
+};
 
 use super::operands::{hinted, in_turn, kept, low_half, plain, released};
 use super::slots::{EXPORT_SLOT, Places, mask_of};
@@ -18,7 +20,7 @@ fn controls(domain: Domain) -> (u16, u16) {
         Domain::Neighbours => (0xf00, 0x300),
         Domain::ColorReads => (0x808, 0x20c),
         Domain::ColorWrites => (0x80c, 0x20c),
-        Domain::DepthStencil => (0x001, 0x001),
+        Domain::DepthStencil => (DEPTH_TEST_DOMAIN, DEPTH_TEST_DOMAIN),
     }
 }
 

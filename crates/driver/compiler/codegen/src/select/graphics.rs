@@ -2,18 +2,16 @@
 //! turns that it takes at its pixel.
 
 use russet_ir::{Machine, Op as IrOp, Sample, SamplePoint, Stage, SystemValue, Value};
+use russet_isa::apple9::coverage_word::{self, AFFECTED_SHIFT, UNTESTED_SHIFT};
 
 use super::facts::is_depth_test;
 use super::{Selector, unsupported};
 use crate::Error;
 use crate::mir::{Domain, Inst, Op, Operand};
 
-/// A coverage word is three masks of four samples: live, awaiting their test, and affected.
-const SAMPLES: u32 = 0xf;
-const UNTESTED_SHIFT: u32 = 4;
-const AFFECTED_SHIFT: u32 = 8;
+const SAMPLES: u32 = (1 << coverage_word::SAMPLES) - 1;
 /// Where a depth and stencil write has its stencil reference, and a block store its tile offset.
-const HIGH_HALF_SHIFT: u32 = 16;
+const HIGH_HALF_SHIFT: u32 = coverage_word::STENCIL_SHIFT;
 /// The word of a coefficient's plane that holds a flat input.
 const FLAT_WORD: u32 = 2;
 /// How many table entries the constant fields of a texture instruction reach.
