@@ -1,3 +1,4 @@
 //! The `russet` command, run as its users run it.
 
+mod compile;
 mod machine_code;
