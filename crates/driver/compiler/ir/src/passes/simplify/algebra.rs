@@ -169,9 +169,7 @@ impl Simplifier<'_> {
             (UMin, And) if first <= second => return Some(a),
             (IEq | INe, IAdd) => (alu, second.wrapping_sub(first)),
             (FMin, FMax) if (first, second) == (0, ONE) => return Some(self.make(FSat, &[x])),
-            (FMax, FMin) if (first, second) == (ONE, 0) && self.is_loose() => {
-                return Some(self.make(FSat, &[x]));
-            }
+
             _ => return None,
         };
         Some(self.make_with_constant(alu, x, bits))
