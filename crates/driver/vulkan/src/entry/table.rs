@@ -15,7 +15,7 @@ use crate::physical::{self, formats};
 use crate::pipeline::{self, cache, shader};
 use crate::resource::{buffer, image, memory, sampler, view};
 use crate::sync::{event, fence, semaphore};
-use crate::wsi::{surface, swapchain, x11};
+use crate::wsi::{surface, swapchain, wayland, x11};
 use crate::{instance, private_data, query, queue, render_pass};
 
 macro_rules! groups {
@@ -48,6 +48,7 @@ pub fn groups() -> Vec<Group> {
         }
         Instance [khr::surface] { PFN_vkDestroySurfaceKHR: surface::destroy_surface, }
         Instance [ext::headless_surface] { PFN_vkCreateHeadlessSurfaceEXT: surface::create_headless_surface, }
+        Instance [khr::wayland_surface] { PFN_vkCreateWaylandSurfaceKHR: wayland::create_wayland_surface, }
         Instance [khr::xcb_surface] { PFN_vkCreateXcbSurfaceKHR: x11::create_xcb_surface, }
         Instance [khr::xlib_surface] { PFN_vkCreateXlibSurfaceKHR: x11::create_xlib_surface, }
 
@@ -99,6 +100,9 @@ pub fn groups() -> Vec<Group> {
         }
         PhysicalDevice [khr::swapchain] {
             PFN_vkGetPhysicalDevicePresentRectanglesKHR: surface::get_present_rectangles,
+        }
+        PhysicalDevice [khr::wayland_surface] {
+            PFN_vkGetPhysicalDeviceWaylandPresentationSupportKHR: wayland::get_wayland_presentation_support,
         }
         PhysicalDevice [khr::xcb_surface] {
             PFN_vkGetPhysicalDeviceXcbPresentationSupportKHR: x11::get_xcb_presentation_support,

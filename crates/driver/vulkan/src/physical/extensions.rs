@@ -17,7 +17,7 @@ pub const INSTANCE: &[Extension] = extensions! {
     khr: [
         device_group_creation, external_fence_capabilities, external_memory_capabilities,
         external_semaphore_capabilities, get_physical_device_properties2,
-        get_surface_capabilities2, surface, xcb_surface, xlib_surface,
+        get_surface_capabilities2, surface, wayland_surface, xcb_surface, xlib_surface,
     ],
     ext: [headless_surface],
 };

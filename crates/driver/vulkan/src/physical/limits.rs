@@ -50,7 +50,8 @@ pub fn core(timestamp_frequency_hz: u64) -> vk::PhysicalDeviceLimits {
         max_vertex_input_bindings: shader::MAX_VERTEX_BUFFERS as u32,
         max_vertex_input_attribute_offset: u16::MAX.into(),
         max_vertex_input_binding_stride: u16::MAX.into(),
-        max_vertex_output_components: shader::MAX_VARYING_COMPONENTS as u32,
+        // Only the outputs that the fragment shader reads take room in the hardware.
+        max_vertex_output_components: 128,
         max_fragment_input_components: shader::MAX_VARYING_COMPONENTS as u32,
         max_fragment_output_attachments: shader::MAX_COLOR_ATTACHMENTS as u32,
         max_fragment_dual_src_attachments: 1,

@@ -3,22 +3,54 @@
 mod shared_memory;
 pub mod surface;
 pub mod swapchain;
+pub mod wayland;
 pub mod x11;
 
 use ash::vk;
 
-use crate::error::Result;
+use crate::abi::Argument;
+use crate::error::{Error, Result};
 
 /// The size of a pixel in every format that can be presented.
 const PIXEL_BYTES: usize = 4;
+
+/// An application's connection to a display server.
+pub struct Foreign<T>(*mut T);
+
+impl<T> Argument for Foreign<T> {
+    type Raw = *mut T;
+
+    unsafe fn from_raw(raw: *mut T) -> Result<Self> {
+        if raw.is_null() {
+            Err(Error::Invalid("the display is null"))
+        } else {
+            Ok(Self(raw))
+        }
+    }
+}
+
+/// What a swapchain asks of its window.
+#[derive(Clone, Copy)]
+pub struct Style {
+    extent: vk::Extent2D,
+    /// Alpha is ignored.
+    opaque: bool,
+    /// Frames follow the display's refresh, if the window system tells of it.
+    paced: bool,
+}
 
 /// Something to present to.
 pub trait Window: Send + Sync {
     /// Its size, or `None` if it takes the size of whatever is presented.
     fn size(&self) -> Result<Option<vk::Extent2D>>;
 
-    /// Prepares to show frames of one size.
-    fn open(&self, extent: vk::Extent2D) -> Result<Box<dyn Presenter>>;
+    /// Whether a frame must be shown before the call that presents it returns.
+    fn shows_in_order_with_the_application(&self) -> bool {
+        false
+    }
+
+    /// Prepares to show the frames of one swapchain.
+    fn open(&self, style: Style) -> Result<Box<dyn Presenter>>;
 }
 
 /// Shows the frames of one swapchain.
@@ -60,7 +92,7 @@ impl Window for Headless {
         Ok(None)
     }
 
-    fn open(&self, _: vk::Extent2D) -> Result<Box<dyn Presenter>> {
+    fn open(&self, _: Style) -> Result<Box<dyn Presenter>> {
         Ok(Box::new(Self))
     }
 }

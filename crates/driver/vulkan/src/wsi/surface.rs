@@ -107,7 +107,6 @@ pub fn get_formats2(
     out.enumerate_with(count, formats(), |out, format| out.surface_format = format)
 }
 
-/// Copied frames have no vertical blank to wait for, so both modes show every frame at once.
 pub fn get_present_modes(
     _: &PhysicalDevice,
     _: &Surface,

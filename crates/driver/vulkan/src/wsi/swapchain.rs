@@ -12,7 +12,7 @@ use std::time::Duration;
 use ash::vk;
 
 use super::surface::{FORMATS, Surface};
-use super::{Frame, Presenter};
+use super::{Frame, Presenter, Style};
 use crate::abi::{Allocator, Count, In, Out, OutList, array, handle_of, object, objects, publish};
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -83,6 +83,8 @@ impl Ring {
 
 pub struct Swapchain {
     ring: Arc<Ring>,
+    /// Presenting waits for the thread.
+    synchronous: bool,
     thread: Option<(Sender<Request>, JoinHandle<()>)>,
 }
 objects!(Swapchain = vk::SwapchainKHR);
@@ -144,11 +146,15 @@ impl Swapchain {
             .thread
             .as_ref()
             .is_some_and(|(frames, _)| frames.send(Request { index, serial }).is_ok());
-        if sent {
-            Ok(lock(&self.ring.availability).status)
-        } else {
-            Err(Error::Panic)
+        if !sent {
+            return Err(Error::Panic);
         }
+        let unshown = |now: &mut Availability| self.synchronous && !now.free.contains(&index);
+        let waited = self
+            .ring
+            .changed
+            .wait_while(lock(&self.ring.availability), unshown);
+        Ok(waited.unwrap_or_else(PoisonError::into_inner).status)
     }
 }
 
@@ -190,9 +196,12 @@ pub fn create_swapchain(
         Ok((Arc::new(image), memory))
     });
     let images = images.collect::<Result<Vec<_>>>()?;
-    let presenter = object!(info, surface as Surface)?
-        .0
-        .open(info.image_extent)?;
+    let window = &object!(info, surface as Surface)?.get().0;
+    let presenter = window.open(Style {
+        extent: info.image_extent,
+        opaque: info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE,
+        paced: info.present_mode == vk::PresentModeKHR::FIFO,
+    })?;
     let availability = Availability {
         free: (0..images.len() as u32).collect(),
         status: vk::Result::SUCCESS,
@@ -212,6 +221,7 @@ pub fn create_swapchain(
         .map_err(Error::Thread)?;
     out.write(publish(Swapchain {
         ring,
+        synchronous: window.shows_in_order_with_the_application(),
         thread: Some((frames, thread)),
     }));
     Ok(())

@@ -15,29 +15,14 @@ use x11rb::xcb_ffi::{XCBConnection, load_libxcb};
 
 use super::shared_memory::SharedMemory;
 use super::surface::Surface;
-use super::{Frame, PIXEL_BYTES, Presenter, Window, packed_bytes};
-use crate::abi::{Allocator, Argument, In, Out, publish};
+use super::{Foreign, Frame, PIXEL_BYTES, Presenter, Style, Window, packed_bytes};
+use crate::abi::{Allocator, In, Out, publish};
 use crate::error::{Error, Result};
 use crate::instance::Instance;
 use crate::physical::PhysicalDevice;
 
 fn failure(cause: impl std::fmt::Display) -> Error {
     Error::Surface(format!("X11: {cause}"))
-}
-
-/// An application's `xcb_connection_t`, or its Xlib `Display`.
-pub struct Foreign<T>(*mut T);
-
-impl<T> Argument for Foreign<T> {
-    type Raw = *mut T;
-
-    unsafe fn from_raw(raw: *mut T) -> Result<Self> {
-        if raw.is_null() {
-            Err(Error::Invalid("the display is null"))
-        } else {
-            Ok(Self(raw))
-        }
-    }
 }
 
 /// # Safety
@@ -170,7 +155,7 @@ impl Window for X11Window {
         Ok(Some(self.geometry().map_err(failure)?.0))
     }
 
-    fn open(&self, extent: vk::Extent2D) -> Result<Box<dyn Presenter>> {
+    fn open(&self, style: Style) -> Result<Box<dyn Presenter>> {
         let attributes = self
             .connection
             .get_window_attributes(self.id)
@@ -183,7 +168,7 @@ impl Window for X11Window {
                 "the window needs a true-colour visual of depth 24 or 32",
             ));
         }
-        Ok(Box::new(self.presenter(extent).map_err(failure)?))
+        Ok(Box::new(self.presenter(style.extent).map_err(failure)?))
     }
 }
 

@@ -107,3 +107,54 @@ fn a_dispatch_paints_an_image_from_a_texel_buffer_through_copied_descriptors() {
     });
     gpu.expect(&canvas, |x, _, _| colors[x as usize]);
 }
+
+#[test]
+fn narrow_and_wide_integers_and_subgroups_work() {
+    let gpu = Gpu::new();
+    let (layout, set) = gpu.bindings(&[Kind::INLINE_UNIFORM_BLOCK, Kind::STORAGE_BUFFER]);
+    let pipeline = gpu
+        .compute_pipeline(gpu.stage(Stage::COMPUTE, shader!("widths.comp")), layout)
+        .unwrap();
+    let (base, step, factor) = (0x1_ffff_fff0u64, 19u8, -3000i16);
+    let mut expected = Vec::from_iter((0..32u8).map(|lane| lane.wrapping_mul(step)));
+    expected.extend((0..32i16).flat_map(|lane| lane.wrapping_mul(factor).to_le_bytes()));
+    expected.extend((0..32).flat_map(|lane| (base..=base + lane).sum::<u64>().to_le_bytes()));
+    expected.extend(
+        (0..32u32)
+            .flat_map(|lane| [0xaaaa_aaaa, lane | 7, lane ^ 1, lane + 1])
+            .flat_map(u32::to_le_bytes),
+    );
+    let results = gpu.buffer(&vec![0u8; expected.len()]);
+    gpu.run(|commands| unsafe {
+        let (mut block, buffers) = (
+            vk::WriteDescriptorSetInlineUniformBlock::default().data(base.as_bytes()),
+            [results.whole()],
+        );
+        let write = vk::WriteDescriptorSet::default().dst_set(set);
+        let inline = write
+            .descriptor_type(Kind::INLINE_UNIFORM_BLOCK)
+            .descriptor_count(8)
+            .push_next(&mut block);
+        gpu.update_descriptor_sets(
+            &[
+                inline,
+                write
+                    .dst_binding(1)
+                    .descriptor_type(Kind::STORAGE_BUFFER)
+                    .buffer_info(&buffers),
+            ],
+            &[],
+        );
+        gpu.cmd_bind_pipeline(commands, Point::COMPUTE, pipeline);
+        gpu.cmd_bind_descriptor_sets(commands, Point::COMPUTE, layout, 0, &[set], &[]);
+        gpu.cmd_push_constants(
+            commands,
+            layout,
+            Stage::ALL,
+            0,
+            [step.into(), factor].as_bytes(),
+        );
+        gpu.cmd_dispatch(commands, 1, 1, 1);
+    });
+    assert_eq!(results.read::<u8>(), expected);
+}

@@ -7,18 +7,16 @@ use crate::harness::{
 };
 use crate::shader;
 
-#[test]
-fn a_texture_repeats_across_a_quad() {
+const TEXELS: [[u8; 4]; 4] = [RED, GREEN, BLUE, BLACK];
+
+/// Draws coordinates 0 to 2 of a texture of [`TEXELS`], and compares with `expected(x, y)` in texels.
+fn sample(sampler: &vk::SamplerCreateInfo, expected: impl Fn(u32, u32) -> [u8; 4]) {
     let gpu = Gpu::new();
-    let (texels, texture, target) = (
-        [RED, GREEN, BLUE, BLACK],
-        gpu.image(image_info(RGBA, 2, 2)),
-        gpu.target(),
-    );
-    gpu.upload(&texture, &texels);
+    let (texture, target) = (gpu.image(image_info(RGBA, 2, 2)), gpu.target());
+    gpu.upload(&texture, &TEXELS);
     let (layout, set) = gpu.bindings(&[Kind::COMBINED_IMAGE_SAMPLER]);
     let sampler = gpu.own(
-        unsafe { gpu.create_sampler(&Default::default(), None) },
+        unsafe { gpu.create_sampler(sampler, None) },
         ash::Device::destroy_sampler,
     );
     gpu.write_image(set, Kind::COMBINED_IMAGE_SAMPLER, &texture, sampler);
@@ -47,8 +45,30 @@ fn a_texture_repeats_across_a_quad() {
             || gpu.draw_quad(commands, (pipeline, layout), Quad::whole(BLACK)),
         );
     });
-    gpu.expect(&target, |x, y, _| {
-        texels[(y / 10 % 2 * 2 + x / 10 % 2) as usize]
+    gpu.expect(&target, |x, y, _| expected(x / 10, y / 10));
+}
+
+#[test]
+fn a_texture_repeats_across_a_quad() {
+    sample(&Default::default(), |x, y| {
+        TEXELS[(y % 2 * 2 + x % 2) as usize]
+    });
+}
+
+#[test]
+fn a_border_takes_any_colour() {
+    let color = [10, 120, 230, 77];
+    let mut custom = vk::SamplerCustomBorderColorCreateInfoEXT::default()
+        .custom_border_color(unsafe { clear_color(color).color });
+    let sampler = vk::SamplerCreateInfo::default()
+        .address_mode_u(vk::SamplerAddressMode::CLAMP_TO_BORDER)
+        .border_color(vk::BorderColor::FLOAT_CUSTOM_EXT);
+    sample(&sampler.push_next(&mut custom), |x, y| {
+        if x < 2 {
+            TEXELS[(y % 2 * 2 + x) as usize]
+        } else {
+            color
+        }
     });
 }
 

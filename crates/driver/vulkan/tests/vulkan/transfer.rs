@@ -83,3 +83,35 @@ fn images_are_cleared_copied_and_blitted() {
         _ => BLUE,
     });
 }
+
+#[test]
+fn a_foreign_linear_image_keeps_its_offset_and_stride() {
+    let gpu = Gpu::new();
+    let words = gpu.buffer(&Vec::from_iter(0..256u32));
+    let create = |row_pitch| {
+        let planes = [vk::SubresourceLayout {
+            offset: 128,
+            row_pitch,
+            ..Default::default()
+        }];
+        let mut linear =
+            vk::ImageDrmFormatModifierExplicitCreateInfoEXT::default().plane_layouts(&planes);
+        unsafe {
+            gpu.create_image(
+                &image_info(RGBA, 5, 3)
+                    .tiling(vk::ImageTiling::DRM_FORMAT_MODIFIER_EXT)
+                    .push_next(&mut linear),
+                None,
+            )
+        }
+    };
+    assert_eq!(
+        create(16),
+        Err(vk::Result::ERROR_INVALID_DRM_FORMAT_MODIFIER_PLANE_LAYOUT_EXT)
+    );
+    let image = gpu.own(create(48), ash::Device::destroy_image);
+    unsafe { gpu.bind_image_memory(image, words.memory, 0) }.unwrap();
+    gpu.expect(&gpu.view(image, &image_info(RGBA, 5, 3)), |x, y, _| {
+        (32 + y * 12 + x).to_le_bytes()
+    });
+}

@@ -236,18 +236,28 @@ impl Gpu {
         kinds: &[vk::DescriptorType],
     ) -> (vk::PipelineLayout, vk::DescriptorSet) {
         let all = vk::ShaderStageFlags::ALL;
-        let binding = vk::DescriptorSetLayoutBinding::default()
-            .descriptor_count(1)
-            .stage_flags(all);
+        let count = |kind| {
+            if kind == vk::DescriptorType::INLINE_UNIFORM_BLOCK {
+                16
+            } else {
+                1
+            }
+        };
+        let binding = vk::DescriptorSetLayoutBinding::default().stage_flags(all);
         let bindings: Vec<_> = (0..)
             .zip(kinds)
-            .map(|(number, &kind)| binding.binding(number).descriptor_type(kind))
+            .map(|(number, &kind)| {
+                binding
+                    .binding(number)
+                    .descriptor_type(kind)
+                    .descriptor_count(count(kind))
+            })
             .collect();
         let sizes: Vec<_> = kinds
             .iter()
             .map(|&ty| vk::DescriptorPoolSize {
                 ty,
-                descriptor_count: 1,
+                descriptor_count: count(ty),
             })
             .collect();
         unsafe {
