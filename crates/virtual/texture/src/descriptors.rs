@@ -5,7 +5,7 @@
 use std::fmt::Display;
 use std::hash::Hash;
 
-use russet_lanes::{Cause, Descriptor, LaneMask, Operand, active_lanes};
+use russet_lanes::{Cause, Descriptor, LANES, LaneMask, Operand, active_lanes};
 use russet_memory::{AddressSpace, GpuVa, Span};
 use rustc_hash::FxHashMap;
 use zerocopy::{FromBytes, IntoBytes};
@@ -53,13 +53,13 @@ pub(crate) fn locate(
 fn agree(operand: Operand, mask: &mut LaneMask) -> u32 {
     match operand {
         Operand::Scalar(word) => word,
-        Operand::Lanes(_) => operand
-            .common(*mask)
-            .unwrap_or_else(|| keep_first(operand, mask)),
+        // Inactive lanes nearly always agree as well, and comparing all of them is cheapest.
+        Operand::Lanes(lanes) if lanes.0[1..] == lanes.0[..LANES - 1] => lanes.0[0],
+        Operand::Lanes(_) => keep_first(operand, mask),
     }
 }
 
-#[cold]
+#[inline(never)]
 fn keep_first(operand: Operand, mask: &mut LaneMask) -> u32 {
     let word = operand.first(*mask);
     let same = active_lanes(*mask).filter(|&lane| operand.lane(lane) == word);

@@ -169,12 +169,16 @@ impl<'space> Image<'space> {
     /// The stored bits of an element, whatever the metadata says.
     #[inline]
     pub fn element(&self, at: Position) -> Result<u128, Cause> {
+        self.element_at(self.offset_bytes(at))
+    }
+
+    #[inline]
+    pub fn element_at(&self, offset_bytes: u64) -> Result<u128, Cause> {
         fn sized<const BYTES: usize>(memory: &Region, offset_bytes: u64) -> Result<u128, Cause> {
             let mut bytes = [0; 16];
             memory.read(offset_bytes, &mut bytes[..BYTES])?;
             Ok(u128::from_le_bytes(bytes))
         }
-        let offset_bytes = self.offset_bytes(at);
         match self.element_bytes {
             1 => sized::<1>(&self.memory, offset_bytes),
             2 => sized::<2>(&self.memory, offset_bytes),

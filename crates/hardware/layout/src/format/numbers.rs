@@ -105,7 +105,7 @@ pub fn shared_exponent_to_floats(word: u32) -> [f32; 3] {
     })
 }
 
-/// The conversion of the Vulkan specification, "RGB to Shared Exponent Conversion".
+/// Picks the smallest exponent that holds the largest channel.
 pub fn floats_to_shared_exponent(values: [f32; 3]) -> u32 {
     let largest_mantissa = max_unsigned(SHARED_MANTISSA_BITS);
     let limit = largest_mantissa as f32 * shared_unit(max_unsigned(SMALL_EXPONENT_BITS) as i32);

@@ -1,5 +1,5 @@
-//! ETC2 and EAC, after the Khronos Data Format Specification, chapter "ETC2 Compressed Texture
-//! Image Formats". A block is a big-endian word; results are 4x4 pixels, row by row.
+//! ETC2 and EAC blocks.
+//! A block is a big-endian word; results are 4x4 pixels, row by row.
 
 use std::array::from_fn;
 

@@ -109,23 +109,28 @@ impl Request<'_> {
 
     #[inline(always)]
     fn measure<R: Real>(&self, footprint: &mut Footprint<R>, [dx, dy]: [[R; 3]; 2]) {
-        let one = R::splat(1.0);
-        let (x_squared, y_squared) = (self.texels_squared(dx), self.texels_squared(dy));
-        let mut long_squared = x_squared.at_least(y_squared);
-        if self.is_anisotropic() {
-            // Probes closer than a texel add nothing. The margin keeps rounding from adding one.
-            let short_squared = x_squared.at_most(y_squared).at_least(one);
-            let ratio = (long_squared / short_squared).square_root();
-            let most = (1u32 << self.sampler.anisotropy_log2) as f32;
-            footprint.probes = (ratio + R::splat(1.0 - 1.0 / FIXED_ONE as f32))
-                .round_down()
-                .limit(1.0, most);
-            long_squared = long_squared / (footprint.probes * footprint.probes);
-            for axis in 0..3 {
-                footprint.long_axis[axis] = x_squared.if_not_below(y_squared, dx[axis], dy[axis]);
-            }
+        if !self.is_anisotropic() {
+            footprint.lod = self.isotropic_lod(dx, dy);
+            return;
         }
-        footprint.lod = long_squared.approximate_log2() * R::splat(0.5);
+        let (x_squared, y_squared) = (self.texels_squared(dx), self.texels_squared(dy));
+        let long_squared = x_squared.at_least(y_squared);
+        // Probes closer than a texel add nothing. The margin keeps rounding from adding one.
+        let short_squared = x_squared.at_most(y_squared).at_least(R::splat(1.0));
+        let ratio = (long_squared / short_squared).square_root();
+        let most = (1u32 << self.sampler.anisotropy_log2) as f32;
+        footprint.probes = (ratio + R::splat(1.0 - 1.0 / FIXED_ONE as f32))
+            .round_down()
+            .limit(1.0, most);
+        footprint.lod = lod_of(long_squared / (footprint.probes * footprint.probes));
+        for axis in 0..3 {
+            footprint.long_axis[axis] = x_squared.if_not_below(y_squared, dx[axis], dy[axis]);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn isotropic_lod<R: Real>(&self, dx: [R; 3], dy: [R; 3]) -> R {
+        lod_of(self.texels_squared(dx).at_least(self.texels_squared(dy)))
     }
 
     /// The squared length of a step, in texels of the first level.
@@ -208,6 +213,11 @@ impl<R: Real> Footprint<R> {
         }
         position
     }
+}
+
+#[inline(always)]
+fn lod_of<R: Real>(texels_squared: R) -> R {
+    texels_squared.approximate_log2() * R::splat(0.5)
 }
 
 /// Rounds to fixed point, still held as a float.

@@ -74,8 +74,8 @@ impl<'a> Reader<'a> {
     fn finish(&self, mut texel: Texel) -> [u32; 4] {
         let texture = self.request.texture;
         if self.request.read.reference.is_none() {
-            for (value, divisor) in texel.iter_mut().zip(texture.divisors) {
-                *value = divisor.map_or(*value, |divisor| *value / divisor);
+            for (value, unit) in texel.iter_mut().zip(texture.units) {
+                *value = unit.map_or(*value, |unit| *value * unit);
             }
         }
         texture
@@ -256,7 +256,7 @@ impl<'a> Reader<'a> {
 
     fn compare(&self, reference: f32, depth: f32) -> f32 {
         let texture = self.request.texture;
-        let depth = texture.divisors[0].map_or(depth, |divisor| depth / divisor);
+        let depth = texture.units[0].map_or(depth, |unit| depth * unit);
         let reference = if texture.format.number == NumberType::Unorm {
             reference.limit(0.0, 1.0)
         } else {

@@ -98,7 +98,7 @@ impl<'a> Request<'a> {
         texels: &mut [Lanes; 4],
     ) -> Result<(), Cause> {
         #[cfg(target_arch = "x86_64")]
-        let mask = wide::serve(self, mask, texels);
+        let mask = wide::serve(self, mask, blocks, texels);
         if mask == 0 {
             Ok(())
         } else {

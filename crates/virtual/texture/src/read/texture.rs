@@ -1,7 +1,7 @@
 //! A decoded texture descriptor.
 //!
 //! Texels are filtered in *filter units*: a plain unsigned normalised channel keeps its integer
-//! value, which makes filtering eight bits exact, and is divided afterwards. Other channels are
+//! value, which makes filtering eight bits exact, and is scaled afterwards. Other channels are
 //! decoded first. Integers travel as the bits of a float.
 
 use russet_layout::format::numbers::{half_to_float, max_unsigned, srgb_to_linear};
@@ -25,8 +25,8 @@ pub(crate) struct Texture<'space> {
     /// How many levels follow the first.
     pub(super) extra_levels: u32,
     pub(super) first_extent: [f32; 3],
-    /// The filter units in 1.0, for the channels that need dividing.
-    pub(super) divisors: [Option<f32>; 4],
+    /// The value of one filter unit, for the channels that are scaled. The largest gives exactly 1.
+    pub(super) units: [Option<f32>; 4],
     pub(super) may_have_solid_tiles: bool,
     #[cfg(target_arch = "x86_64")]
     pub(super) wide: Option<super::wide::WideTexture<'space>>,
@@ -59,9 +59,9 @@ impl<'space> Texture<'space> {
             extra_levels: descriptor.last_level.clamp(first_level, image.last_level())
                 - first_level,
             first_extent: image.shape.extent_px(first_level).map(|size| size as f32),
-            divisors: std::array::from_fn(|channel| {
+            units: std::array::from_fn(|channel| {
                 let scaled = plain_unorm && bits[channel] != 0 && !format.is_srgb_channel(channel);
-                scaled.then(|| max_unsigned(bits[channel]) as f32)
+                scaled.then(|| 1.0 / max_unsigned(bits[channel]) as f32)
             }),
             may_have_solid_tiles,
             #[cfg(target_arch = "x86_64")]
@@ -75,9 +75,9 @@ impl<'space> Texture<'space> {
     /// A pixel of a format without blocks, in filter units.
     #[inline]
     pub(super) fn decode(&self, mut pixel: u128) -> [f32; 4] {
-        if self.divisors[0].is_none() {
+        if self.units[0].is_none() {
             let mut texel = self.format.decode(pixel).map(f32::from_bits);
-            if self.divisors[3].is_some() {
+            if self.units[3].is_some() {
                 texel[3] = f32::from((pixel >> 24) as u8);
             }
             return texel;
@@ -93,9 +93,10 @@ impl<'space> Texture<'space> {
     pub(super) fn border(&self, border: Border, custom: &[u32; 4]) -> [f32; 4] {
         std::array::from_fn(|channel| match (border, channel) {
             (Border::Custom, _) => self.custom_border(channel, custom[channel]),
-            (Border::OpaqueWhite, _) | (Border::OpaqueBlack, 3) => {
-                self.divisors[channel].unwrap_or(f32::from_bits(self.format.number.one()))
-            }
+            (Border::OpaqueWhite, _) | (Border::OpaqueBlack, 3) => match self.units[channel] {
+                Some(_) => max_unsigned(self.format.channels.bits()[channel]) as f32,
+                None => f32::from_bits(self.format.number.one()),
+            },
             _ => 0.0,
         })
     }
@@ -111,7 +112,7 @@ impl<'space> Texture<'space> {
                 srgb_to_linear((word & largest) as f32 / largest as f32)
             }
             NumberType::Float if bits < 32 => half_to_float(word),
-            _ if self.divisors[channel].is_some() => (word & max_unsigned(bits)) as f32,
+            _ if self.units[channel].is_some() => (word & max_unsigned(bits)) as f32,
             _ => f32::from_bits(self.format.decode_channel(
                 channel,
                 word & max_unsigned(bits),

@@ -12,8 +12,10 @@ fn any_image(noise: &mut Noise) -> Bench {
         .iter()
         .filter(|format| !format.pixel.channels.is_block())
         .collect();
-    let format = if noise.one_in(8) {
+    let format = if noise.one_in(4) {
         &VulkanFormat::ALL[noise.below(VulkanFormat::ALL.len() as u32) as usize]
+    } else if noise.one_in(4) {
+        format("B8G8R8A8_UNORM")
     } else {
         noise.pick(&plain)
     };

@@ -299,3 +299,22 @@ fn texels_beyond_the_mapping_fault_unless_faults_are_soft() {
     );
     assert_eq!(read(4, true), Ok(()));
 }
+
+#[test]
+fn full_channels_read_as_exactly_one() {
+    for name in [
+        "R8G8B8A8_UNORM",
+        "R4G4B4A4_UNORM_PACK16",
+        "R5G6B5_UNORM_PACK16",
+        "A2B10G10R10_UNORM_PACK32",
+        "R16G16B16A16_UNORM",
+    ] {
+        let bench = Bench::new_2d(name, 2, 2, false);
+        bench.paint(|_, _| u128::MAX);
+        assert_eq!(
+            bench.read(&trilinear(), &sample_at([0.4, 0.6, 0.0])),
+            [1.0; 4],
+            "{name}"
+        );
+    }
+}

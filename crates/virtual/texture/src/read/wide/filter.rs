@@ -3,8 +3,10 @@
 use russet_lanes::{Coordinates, LaneMask};
 use russet_layout::{CompareFunction, NumberType, Wrap};
 
+use super::blocks::{self, Decoded};
 use super::texels::{LevelOf, WideTexture};
 use super::vector::{Floats, Ints, WIDTH};
+use crate::blocks::BlockCache;
 use crate::read::footprint::{blend, to_fixed};
 use crate::read::real::Real;
 use crate::read::{FIXED_ONE, FRACTION_BITS, OFFSET_BITS, Request};
@@ -28,6 +30,8 @@ pub(super) fn bilinear_of_finite([a, b, c, d]: [Floats; 4], [x, y]: [Floats; 2])
 #[derive(Clone, Copy)]
 struct Part {
     bytes: Ints,
+    /// Its part of the pixel's index within a block.
+    in_block: Ints,
     in_border: Ints,
 }
 
@@ -49,15 +53,19 @@ pub(super) struct Filter<'a> {
     channels: u32,
     wraps: [Wrap; 3],
     border: Option<[f32; 4]>,
+    blocks: &'a mut BlockCache,
+    /// The latest taps of a block format.
+    decoded: Option<Decoded>,
 }
 
 impl<'a> Filter<'a> {
     #[inline(always)]
-    pub fn new(request: &'a Request<'a>, texture: &'a WideTexture<'a>) -> Self {
-        let mut channels = 0;
-        for (index, component) in request.texture.swizzle.0.into_iter().enumerate() {
-            channels |= u32::from(request.read.components >> index & 1) << component as u32;
-        }
+    pub fn new(
+        request: &'a Request<'a>,
+        texture: &'a WideTexture<'a>,
+        blocks: &'a mut BlockCache,
+    ) -> Self {
+        let channels = request.needed_channels();
         let wraps = [request.wrap(0), request.wrap(1), request.wrap(2)];
         let mut border = None;
         if wraps[..request.axes()].contains(&Wrap::ClampToBorder) {
@@ -76,6 +84,8 @@ impl<'a> Filter<'a> {
             channels,
             wraps,
             border,
+            blocks,
+            decoded: None,
         }
     }
 
@@ -159,11 +169,7 @@ impl<'a> Filter<'a> {
             self.column(level, texel[0]),
             self.row(level, texel[1], layer),
         );
-        let taps = Taps {
-            offsets_bytes: [column.bytes + row.bytes],
-            in_border: [column.in_border | row.in_border],
-        };
-        self.missed |= self.texture.unreachable(&taps.offsets_bytes) << self.lane;
+        let taps = self.taps([(column, row)]);
         let (mut word, mut words) = (-1, taps.offsets_bytes);
         let mut result = [Floats::splat(0.0); 4];
         for (channel, result) in result.iter_mut().enumerate() {
@@ -227,30 +233,52 @@ impl<'a> Filter<'a> {
         let layer = self.layer(level, z, face);
         let (left, right) = (self.column(level, x), self.column(level, x + one));
         let (top, bottom) = (self.row(level, y, layer), self.row(level, y + one, layer));
-        let offsets_bytes = [
-            left.bytes + top.bytes,
-            right.bytes + top.bytes,
-            left.bytes + bottom.bytes,
-            right.bytes + bottom.bytes,
-        ];
-        self.missed |= self.texture.unreachable(&offsets_bytes) << self.lane;
-        let in_border = [
-            left.in_border | top.in_border,
-            right.in_border | top.in_border,
-            left.in_border | bottom.in_border,
-            right.in_border | bottom.in_border,
-        ];
-        Taps {
-            offsets_bytes,
-            in_border,
+        self.taps([(left, top), (right, top), (left, bottom), (right, bottom)])
+    }
+
+    /// Joins columns with rows.
+    #[inline(always)]
+    fn taps<const TAPS: usize>(&mut self, parts: [(Part, Part); TAPS]) -> Taps<TAPS> {
+        let mut taps = Taps {
+            offsets_bytes: [Ints::splat(0); TAPS],
+            in_border: [Ints::splat(0); TAPS],
+        };
+        for (tap, (column, row)) in parts.iter().enumerate() {
+            taps.offsets_bytes[tap] = column.bytes + row.bytes;
+            taps.in_border[tap] = column.in_border | row.in_border;
         }
+        let mut missed = self.texture.unreachable(&taps.offsets_bytes);
+        if self.texture.block_px.is_some() {
+            let mut pixels = [[[0; WIDTH]; 2]; TAPS];
+            for (tap, (column, row)) in parts.iter().enumerate() {
+                pixels[tap] = [
+                    taps.offsets_bytes[tap].to_array(),
+                    (column.in_block + row.in_block).to_array(),
+                ];
+            }
+            let decoded = self.decoded.get_or_insert_default();
+            missed |= blocks::look_up(
+                self.request.texture,
+                self.blocks,
+                self.active,
+                &pixels,
+                decoded,
+            );
+        }
+        self.missed |= missed << self.lane;
+        taps
     }
 
     #[inline(always)]
     fn column(&mut self, level: &LevelOf<Ints>, x: Ints) -> Part {
         let (x, in_border) = self.wrap(x, level.extent[0], self.wraps[0]);
+        let (x, in_block) = match self.texture.block_px {
+            Some([width, _]) => blocks::split(x, width),
+            None => (x, Ints::splat(0)),
+        };
         Part {
-            bytes: self.texture.column_bytes(level, x),
+            in_block,
+            bytes: level.column_index(x) << Ints::splat(self.texture.pixel_log2),
             in_border,
         }
     }
@@ -261,8 +289,16 @@ impl<'a> Filter<'a> {
             1 => (Ints::splat(0), Ints::splat(0)),
             _ => self.wrap(y, level.extent[1], self.wraps[1]),
         };
+        let (y, in_block) = match self.texture.block_px {
+            Some([width, height]) => {
+                let (block, row) = blocks::split(y, height);
+                (block, row * Ints::splat(width as i32))
+            }
+            None => (y, Ints::splat(0)),
+        };
         Part {
-            bytes: self.texture.row_bytes(level, y) + layer.bytes,
+            in_block,
+            bytes: (level.row_index(y) << Ints::splat(self.texture.pixel_log2)) + layer.bytes,
             in_border: in_border | layer.in_border,
         }
     }
@@ -291,7 +327,11 @@ impl<'a> Filter<'a> {
             let sample = Ints::load(sample, self.lane) & Ints::splat(shape.samples as i32 - 1);
             bytes = bytes + (sample << Ints::splat(self.texture.element_log2));
         }
-        Part { bytes, in_border }
+        Part {
+            bytes,
+            in_block: zero,
+            in_border,
+        }
     }
 
     /// The texel that stands at `index`, and the lanes that see the border instead.
@@ -335,13 +375,20 @@ impl<'a> Filter<'a> {
             channel % 4
         };
         let field = &self.texture.fields[channel];
-        if *word != field.word {
-            (*word, *words) = (
-                field.word,
-                self.texture.gather(&taps.offsets_bytes, field.word),
-            );
+        let mut values = [Floats::splat(0.0); TAPS];
+        if let Some(decoded) = &self.decoded {
+            for (value, tap) in values.iter_mut().zip(decoded) {
+                *value = Ints::from_array(&tap[channel]).as_floats();
+            }
+        } else {
+            if *word != field.word {
+                (*word, *words) = (
+                    field.word,
+                    self.texture.gather(&taps.offsets_bytes, field.word),
+                );
+            }
+            values = field.decode(words);
         }
-        let mut values = field.decode(words);
         if let Some(border) = &self.border {
             for (value, in_border) in values.iter_mut().zip(taps.in_border) {
                 *value = in_border.select_floats(Floats::splat(border[channel]), *value);
@@ -358,8 +405,8 @@ impl<'a> Filter<'a> {
     #[inline(always)]
     fn compare(&self, mut reference: Floats, mut depth: Floats) -> Floats {
         let texture = self.request.texture;
-        if let Some(divisor) = texture.divisors[0] {
-            depth = depth / Floats::splat(divisor);
+        if let Some(unit) = texture.units[0] {
+            depth = depth * Floats::splat(unit);
         }
         if texture.format.number == NumberType::Unorm {
             reference = reference.limit(0.0, 1.0);

@@ -3,6 +3,7 @@
 //! Invariant: a lane that is served has the bits that [`super::general`] gives it. The rare cases
 //! (the edge of a cube face, an offset that wraps twice) are handed back instead of handled.
 
+mod blocks;
 mod filter;
 mod plain;
 mod texels;
@@ -14,13 +15,31 @@ use russet_layout::{Component, MipFilter};
 use super::footprint::{Footprint, blend};
 use super::real::Real;
 use super::{FIXED_ONE, FRACTION_BITS, GATHER_ORDER, Request};
+use crate::blocks::BlockCache;
 use filter::{Filter, Texel, fraction};
 pub(super) use texels::WideTexture;
 use vector::{Floats, Ints, WIDTH};
 
+impl Request<'_> {
+    /// Bit n is set if a wanted component comes from stored channel n.
+    #[inline(always)]
+    fn needed_channels(&self) -> u32 {
+        let mut channels = 0;
+        for (index, component) in self.texture.swizzle.0.into_iter().enumerate() {
+            channels |= u32::from(self.read.components >> index & 1) << component as u32;
+        }
+        channels & 0b1111
+    }
+}
+
 /// Serves what it can of `mask` and returns the lanes that are left.
 #[inline]
-pub(super) fn serve(request: &Request, mask: LaneMask, texels: &mut [Lanes; 4]) -> LaneMask {
+pub(super) fn serve(
+    request: &Request,
+    mask: LaneMask,
+    blocks: &mut BlockCache,
+    texels: &mut [Lanes; 4],
+) -> LaneMask {
     let Some(texture) = &request.texture.wide else {
         return mask;
     };
@@ -36,7 +55,7 @@ pub(super) fn serve(request: &Request, mask: LaneMask, texels: &mut [Lanes; 4]) 
         _ => return mask,
     };
     // SAFETY: as above.
-    unsafe { path(request, texture, mask, texels) }
+    unsafe { path(request, texture, mask, blocks, texels) }
 }
 
 /// Declares a path that runs `$step` on each vector with a lane in the mask. Repeating the
@@ -48,12 +67,13 @@ macro_rules! path {
             $request: &Request,
             texture: &WideTexture,
             mask: LaneMask,
+            blocks: &mut BlockCache,
             texels: &mut [Lanes; 4],
         ) -> LaneMask {
             if !$given {
                 return mask;
             }
-            let mut filter = Filter::new($request, texture);
+            let mut filter = Filter::new($request, texture, blocks);
             for vector in 0..LANES / WIDTH {
                 if filter.start(vector * WIDTH, mask) {
                     $step(&mut filter, texels);
@@ -211,9 +231,9 @@ fn output(request: &Request, component: Component, value: Floats) -> Ints {
     let word = match component {
         Component::Zero => Ints::splat(0),
         Component::One => Ints::splat(request.texture.format.number.one() as i32),
-        channel => match request.texture.divisors[channel as usize % 4] {
-            Some(divisor) if request.read.reference.is_none() => {
-                (value / Floats::splat(divisor)).as_ints()
+        channel => match request.texture.units[channel as usize % 4] {
+            Some(unit) if request.read.reference.is_none() => {
+                (value * Floats::splat(unit)).as_ints()
             }
             _ => value.as_ints(),
         },

@@ -1,20 +1,26 @@
-//! The reads that most pixels make, with nothing left to decide in the loop: a 2D texture whose
-//! pixels fit a word, repeated or clamped to its edge.
+//! The reads that most pixels make: a 2D texture whose pixels fit a word, repeated or clamped to
+//! its edge.
+//!
+//! Each step is a short loop over the whole group with nothing left to decide in it, so the
+//! latencies of its vectors overlap.
 
 use russet_lanes::{
     Coordinates, LANES, LaneMask, Lanes, Lod, Operand, TextureAction, active_lanes,
 };
-use russet_layout::{MipFilter, Wrap};
+use russet_layout::{Channels, MipFilter, Wrap};
 
-use super::filter::fraction;
-use super::texels::{LevelOf, WideTexture};
+use super::filter::{bilinear_of_finite, fraction};
+use super::texels::WideTexture;
 use super::vector::{Floats, Ints, WIDTH};
-use super::{choose_levels, narrowed};
-use crate::read::footprint::{Footprint, to_fixed};
+use super::{choose_levels, narrowed, output};
+use crate::read::footprint::to_fixed;
 use crate::read::real::Real;
 use crate::read::{FIXED_ONE, FRACTION_BITS, Request};
 
 const VECTORS: usize = LANES / WIDTH;
+
+/// One value for each lane of the group.
+type Group<Vector> = [Vector; VECTORS];
 
 /// Serves all of `mask` and returns true, or leaves the request to the other paths.
 #[inline]
@@ -25,38 +31,27 @@ pub(super) fn serve(
     mask: LaneMask,
     texels: &mut [Lanes; 4],
 ) -> bool {
-    if !texture.is_plain || !is_plain(request) {
-        return false;
-    }
-    let simple_wraps = request.sampler.wrap[..2]
-        .iter()
-        .all(|wrap| matches!(wrap, Wrap::Repeat | Wrap::ClampToEdge));
-    match request.read.action {
-        TextureAction::Fetch => return fetch(request, texture, mask, texels),
-        TextureAction::Sample if !simple_wraps || request.is_anisotropic() => return false,
-        TextureAction::Sample => match request.interpolates {
-            [false, false] if request.mip == MipFilter::None => nearest(request, texture, texels),
-            [true, true] if texture.is_unorm && request.mip == MipFilter::None => {
-                bilinear(request, texture, mask, texels)
-            }
-            [true, true] if texture.is_unorm => mipmapped(request, texture, mask, texels),
-            _ => return false,
-        },
-        _ => return false,
-    }
-    true
-}
-
-/// The paths test this again, so that the compiler drops what it rules out.
-#[inline(always)]
-fn is_plain(request: &Request) -> bool {
     let read = request.read;
-    read.kind == Coordinates::D2
-        && !request.is_cube
+    let is_plain = texture.is_plain
+        && read.kind == Coordinates::D2
         && !request.sampler.unnormalized
         && read.offsets.is_none()
         && read.layer.is_none()
-        && read.reference.is_none()
+        && read.reference.is_none();
+    let simple =
+        |axis: usize| matches!(request.sampler.wrap[axis], Wrap::Repeat | Wrap::ClampToEdge);
+    match read.action {
+        TextureAction::Fetch if is_plain => return fetch(request, texture, mask, texels),
+        TextureAction::Sample
+            if is_plain && simple(0) && simple(1) && !request.is_anisotropic() => {}
+        _ => return false,
+    }
+    match request.interpolates {
+        [false, false] if request.mip == MipFilter::None => nearest(request, texture, texels),
+        [true, true] if texture.is_unorm => linear(request, texture, mask, texels),
+        _ => return false,
+    }
+    true
 }
 
 #[target_feature(enable = "avx2,f16c")]
@@ -77,57 +72,65 @@ fn fetch(
         level.extent[0] - Ints::splat(1),
         level.extent[1] - Ints::splat(1),
     ];
-    let (mut words, mut outside) = ([Ints::splat(0); VECTORS], 0);
-    for (vector, word) in words.iter_mut().enumerate() {
+    let (mut pixels, mut outside) = ([Ints::splat(0); VECTORS], 0);
+    for (vector, pixel) in pixels.iter_mut().enumerate() {
         let lane = vector * WIDTH;
         let (x, y) = (
             Ints::load(read.coordinates[0], lane),
             Ints::load(read.coordinates[1], lane),
         );
         outside |= (x | y | (last[0] - x) | (last[1] - y)).to_mask() << lane;
-        *word = texture.load(texture.column_bytes(&level, x) + texture.row_bytes(&level, y));
+        *pixel = level.column_index(x) + level.row_index(y);
     }
-    decode(request, texture, &words, texels);
+    texture.load_pixels(&mut pixels);
+    decode(request, texture, &pixels, texels);
     outside & mask == 0
 }
 
 #[target_feature(enable = "avx2,f16c")]
 fn nearest(request: &Request, texture: &WideTexture, texels: &mut [Lanes; 4]) {
-    let (level, axes) = (
-        texture.level(request.texture.first_level),
-        Axis::both(request),
+    let level = texture.level(request.texture.first_level);
+    let (across, down) = (Axis::new(request, 0), Axis::new(request, 1));
+    let (x, y) = (
+        across.nearest(level.extent[0]),
+        down.nearest(level.extent[1]),
     );
-    let mut words = [Ints::splat(0); VECTORS];
-    for (vector, word) in words.iter_mut().enumerate() {
-        let [s, t] = position(request, &axes, vector * WIDTH);
-        let (x, y) = (
-            axes[0].nearest(s, level.extent[0]),
-            axes[1].nearest(t, level.extent[1]),
-        );
-        *word = texture.load(texture.column_bytes(&level, x) + texture.row_bytes(&level, y));
+    let mut pixels = x;
+    for (pixel, y) in pixels.iter_mut().zip(y) {
+        *pixel = level.column_index(*pixel) + level.row_index(y);
     }
-    decode(request, texture, &words, texels);
+    texture.load_pixels(&mut pixels);
+    decode(request, texture, &pixels, texels);
 }
 
-/// Finishes an unfiltered read, one component at a time.
 #[inline(always)]
-fn decode(
-    request: &Request,
-    texture: &WideTexture,
-    words: &[Ints; VECTORS],
-    texels: &mut [Lanes; 4],
-) {
+fn decode(request: &Request, texture: &WideTexture, pixels: &Group<Ints>, texels: &mut [Lanes; 4]) {
     for component in active_lanes(fill_constants(request, texture, texels)) {
         let channel = request.texture.swizzle.0[component % 4] as usize % 4;
-        let mut values = texture.fields[channel].decode(words);
-        if let Some(divisor) = request.texture.divisors[channel] {
-            for value in &mut values {
-                *value = *value / Floats::splat(divisor);
-            }
+        finish(
+            request,
+            channel,
+            texture.fields[channel].decode(pixels),
+            &mut texels[component % 4],
+        );
+    }
+}
+
+/// From a channel in filter units to the shader's component.
+#[inline(always)]
+fn finish(request: &Request, channel: usize, mut values: Group<Floats>, lanes: &mut Lanes) {
+    if let Some(unit) = request.texture.units[channel] {
+        for value in &mut values {
+            *value = *value * Floats::splat(unit);
         }
-        for (vector, value) in values.into_iter().enumerate() {
-            narrowed(request, value.as_ints()).store(&mut texels[component % 4], vector * WIDTH);
+    }
+    if request.read.narrow {
+        for value in &mut values {
+            *value = narrowed(request, value.as_ints()).as_floats();
         }
+    }
+    for (vector, value) in values.iter().enumerate() {
+        value.as_ints().store(lanes, vector * WIDTH);
     }
 }
 
@@ -136,7 +139,7 @@ fn decode(
 fn fill_constants(request: &Request, texture: &WideTexture, texels: &mut [Lanes; 4]) -> u32 {
     let wanted = u32::from(request.read.components & 0b1111);
     for component in active_lanes(wanted & !texture.stored_components) {
-        let value = super::output(
+        let value = output(
             request,
             request.texture.swizzle.0[component % 4],
             Floats::splat(0.0),
@@ -149,120 +152,214 @@ fn fill_constants(request: &Request, texture: &WideTexture, texels: &mut [Lanes;
 }
 
 #[target_feature(enable = "avx2,f16c")]
-fn bilinear(request: &Request, texture: &WideTexture, mask: LaneMask, texels: &mut [Lanes; 4]) {
-    let (level, axes) = (
-        texture.level(request.texture.first_level),
-        Axis::both(request),
+fn linear(request: &Request, texture: &WideTexture, mask: LaneMask, texels: &mut [Lanes; 4]) {
+    let (components, channels) = (
+        fill_constants(request, texture, texels),
+        request.needed_channels(),
     );
-    let components = fill_constants(request, texture, texels);
-    for vector in 0..vectors_in(mask) {
-        let square = Square::new(
+    let axes = [Axis::new(request, 0), Axis::new(request, 1)];
+    let mut values = [[Floats::splat(0.0); VECTORS]; 4];
+    if request.mip == MipFilter::None {
+        bilinear(request, texture, &axes, None, channels, &mut values);
+    } else {
+        let (mut levels, weights) = choose_group_levels(request);
+        bilinear(
+            request,
             texture,
-            &level,
             &axes,
-            position(request, &axes, vector * WIDTH),
+            Some(&levels),
+            channels,
+            &mut values,
         );
-        for component in active_lanes(components) {
-            let field = &texture.unorm_components[component % 4];
-            let value = square.filter(field) / Floats::splat(field.divisor);
-            narrowed(request, value.as_ints()).store(&mut texels[component % 4], vector * WIDTH);
+        let mut blended_lanes = 0;
+        for (vector, level) in levels.iter_mut().enumerate() {
+            let has_next = Floats::splat(0.0).is_below(weights[vector]);
+            blended_lanes |= has_next.to_mask() << (vector * WIDTH);
+            *level = *level - has_next;
         }
+        if blended_lanes & mask != 0 {
+            let mut next = [[Floats::splat(0.0); VECTORS]; 4];
+            bilinear(request, texture, &axes, Some(&levels), channels, &mut next);
+            for (values, next) in values.iter_mut().zip(&next) {
+                for (vector, value) in values.iter_mut().enumerate() {
+                    *value = *value + (next[vector] - *value) * weights[vector];
+                }
+            }
+        }
+    }
+    for component in active_lanes(components) {
+        let channel = request.texture.swizzle.0[component % 4] as usize % 4;
+        finish(
+            request,
+            channel,
+            values[channel],
+            &mut texels[component % 4],
+        );
     }
 }
 
+/// Each lane's level, and the weight of the next.
+#[inline(always)]
+fn choose_group_levels(request: &Request) -> (Group<Ints>, Group<Floats>) {
+    let mut lods = [Floats::splat(0.0); VECTORS];
+    if let Lod::Implicit | Lod::Bias(_) = request.read.lod {
+        // A group has as many quads as a vector has lanes.
+        let [s, t, _] = request.read.coordinates;
+        let (s, t, zero) = (
+            Floats::quad_corners(s),
+            Floats::quad_corners(t),
+            Floats::splat(0.0),
+        );
+        lods = request
+            .isotropic_lod(
+                [s[1] - s[0], t[1] - t[0], zero],
+                [s[2] - s[0], t[2] - t[0], zero],
+            )
+            .spread_over_quads();
+    }
+    let (mut levels, mut weights) = ([Ints::splat(0); VECTORS], lods);
+    for (vector, &lod) in lods.iter().enumerate() {
+        let lane = vector * WIDTH;
+        let lod = match request.read.lod {
+            Lod::Implicit => lod,
+            Lod::Bias(bias) => lod + Floats::load(bias, lane),
+            _ => request.footprint::<Floats>(lane, true).lod,
+        };
+        (levels[vector], weights[vector]) =
+            choose_levels(request, request.limited_lod(lod, lane).to_ints());
+    }
+    (levels, weights)
+}
+
+/// Filters `channels` within each lane's level, or within the first.
 #[target_feature(enable = "avx2,f16c")]
-fn mipmapped(request: &Request, texture: &WideTexture, mask: LaneMask, texels: &mut [Lanes; 4]) {
-    if !is_plain(request) || request.is_anisotropic() {
+fn bilinear(
+    request: &Request,
+    texture: &WideTexture,
+    axes: &[Axis; 2],
+    levels: Option<&Group<Ints>>,
+    channels: u32,
+    values: &mut [Group<Floats>; 4],
+) {
+    let (mut squares, mut positions) = (
+        [[Ints::splat(0); 4]; VECTORS],
+        [[Ints::splat(0); 2]; VECTORS],
+    );
+    for vector in 0..VECTORS {
+        let level = match levels {
+            Some(levels) => texture.levels(levels[vector]),
+            None => texture.level(request.texture.first_level),
+        };
+        let ((x, across), (y, down)) = (
+            axes[0].linear(vector, level.extent[0]),
+            axes[1].linear(vector, level.extent[1]),
+        );
+        let (left, right) = (level.column_index(x[0]), level.column_index(x[1]));
+        let (top, bottom) = (level.row_index(y[0]), level.row_index(y[1]));
+        squares[vector] = [left + top, right + top, left + bottom, right + bottom];
+        positions[vector] = [across, down];
+    }
+    for square in &mut squares {
+        texture.load_pixels(square);
+    }
+    if request.texture.format.channels == Channels::R8G8B8A8 && channels.count_ones() > 2 {
+        for vector in 0..VECTORS {
+            for (values, value) in values
+                .iter_mut()
+                .zip(filter_bytes(squares[vector], positions[vector]))
+            {
+                values[vector] = value;
+            }
+        }
         return;
     }
-    let (axes, components) = (
-        Axis::both(request),
-        fill_constants(request, texture, texels),
-    );
-    // Levels are chosen first, since so much waits for them.
-    let mut levels = [(Ints::splat(0), Floats::splat(0.0)); VECTORS];
-    for (vector, levels) in levels.iter_mut().enumerate() {
-        let footprint: Footprint<Floats> = request.footprint(vector * WIDTH, true);
-        *levels = choose_levels(
-            request,
-            request.limited_lod(footprint.lod, vector * WIDTH).to_ints(),
-        );
-    }
-    for (vector, &(level, weight)) in levels.iter().enumerate().take(vectors_in(mask)) {
-        let position = position(request, &axes, vector * WIDTH);
-        let near = Square::new(texture, &texture.levels(level), &axes, position);
-        let has_next = Floats::splat(0.0).is_below(weight);
-        let far = match has_next.to_mask() {
-            0 => None,
-            _ => Some(Square::new(
-                texture,
-                &texture.levels(level - has_next),
-                &axes,
-                position,
-            )),
-        };
-        for component in active_lanes(components) {
-            let field = &texture.unorm_components[component % 4];
-            let mut value = near.filter(field);
-            if let Some(far) = &far {
-                value = value + (far.filter(field) - value) * weight;
-            }
-            narrowed(request, (value / Floats::splat(field.divisor)).as_ints())
-                .store(&mut texels[component % 4], vector * WIDTH);
+    for channel in active_lanes(channels) {
+        for (vector, [across, down]) in positions.into_iter().enumerate() {
+            let taps = texture.fields[channel % 4].decode_unorm(&squares[vector]);
+            values[channel % 4][vector] =
+                bilinear_of_finite(taps, [fraction(across), fraction(down)]);
         }
     }
 }
 
-/// How many vectors it takes to reach the highest lane.
+/// Filters four bytes at once, two to a word. Like floats, the integers hold every bit.
 #[inline(always)]
-fn vectors_in(mask: LaneMask) -> usize {
-    VECTORS - mask.leading_zeros() as usize / WIDTH
+fn filter_bytes([a, b, c, d]: [Ints; 4], [across, down]: [Ints; 2]) -> [Floats; 4] {
+    let (one, half_word, even_bytes) = (
+        Ints::splat(FIXED_ONE),
+        Ints::splat(16),
+        Ints::splat(0x00ff_00ff),
+    );
+    let (across, down) = (
+        across & Ints::splat(FIXED_ONE - 1),
+        down & Ints::splat(FIXED_ONE - 1),
+    );
+    let column_weights = (one - across) | across << half_word;
+    let bottom_weights = down | down << half_word;
+    let top_weights = (one | one << half_word) - bottom_weights;
+    // The second step takes signed halves, so they are centred on zero for it.
+    let centring = Ints::splat(0x8000_8000_u32 as i32);
+    let mut values = [Floats::splat(0.0); 4];
+    for odd in 0..2 {
+        let mut columns = [a, b];
+        for (top, bottom) in columns.iter_mut().zip([c, d]) {
+            let shift = Ints::splat(8 * odd as i32);
+            let upper = (*top >> shift & even_bytes).multiply_halves(top_weights);
+            *top =
+                (upper + (bottom >> shift & even_bytes).multiply_halves(bottom_weights)) ^ centring;
+        }
+        let [left, right] = columns;
+        for (channel, pair) in [
+            (odd, left.with_high_halves(right << half_word)),
+            (odd + 2, (left >> half_word).with_high_halves(right)),
+        ] {
+            let sum = pair.dot_halves(column_weights) + Ints::splat(0x8000 * FIXED_ONE);
+            values[channel] = sum.to_floats() * Floats::splat(1.0 / (FIXED_ONE * FIXED_ONE) as f32);
+        }
+    }
+    values
 }
 
-/// Both coordinates, with whole repeats removed.
-#[inline(always)]
-fn position(request: &Request, axes: &[Axis; 2], lane: usize) -> [Floats; 2] {
-    let [s, t, _] = request.read.coordinates;
-    [
-        axes[0].reduce(Floats::load(s, lane)),
-        axes[1].reduce(Floats::load(t, lane)),
-    ]
-}
-
-/// Repeats or clamps without branching.
+/// One coordinate of the group, which repeats or clamps without branching.
 struct Axis {
     repeats: Ints,
+    /// From 0 to 1. Clamping these gives the texels that clamping their indices would.
+    positions: Group<Floats>,
 }
 
 impl Axis {
     #[inline(always)]
-    fn both(request: &Request) -> [Self; 2] {
-        let [s, t, _] = request.sampler.wrap;
-        [
-            Self {
-                repeats: Ints::splat(-i32::from(s == Wrap::Repeat)),
-            },
-            Self {
-                repeats: Ints::splat(-i32::from(t == Wrap::Repeat)),
-            },
-        ]
+    fn new(request: &Request, axis: usize) -> Self {
+        let repeats = request.sampler.wrap[axis] == Wrap::Repeat;
+        let mut positions = [Floats::splat(0.0); VECTORS];
+        for (vector, position) in positions.iter_mut().enumerate() {
+            let given = Floats::load(request.read.coordinates[axis], vector * WIDTH);
+            *position = if repeats {
+                (given - given.round_down()).at_least(*position)
+            } else {
+                given.limit(0.0, 1.0)
+            };
+        }
+        Self {
+            repeats: Ints::splat(-i32::from(repeats)),
+            positions,
+        }
     }
 
-    /// Into 0..=1. Clamping here gives the texels that clamping their indices would.
     #[inline(always)]
-    fn reduce(&self, position: Floats) -> Floats {
-        (position - (position.round_down().as_ints() & self.repeats).as_floats()).limit(0.0, 1.0)
+    fn nearest(&self, size: Ints) -> Group<Ints> {
+        let mut indices = [size; VECTORS];
+        for (index, &position) in indices.iter_mut().zip(&self.positions) {
+            *index = self.wrap_high((position * size.to_floats()).to_ints(), size);
+        }
+        indices
     }
 
+    /// The two texels around a position, and a fixed-point number whose fraction weighs the second.
     #[inline(always)]
-    fn nearest(&self, position: Floats, size: Ints) -> Ints {
-        self.wrap_high((position * size.to_floats()).to_ints(), size)
-    }
-
-    /// The two texels around a position, and the weight of the second.
-    #[inline(always)]
-    fn linear(&self, position: Floats, size: Ints) -> ([Ints; 2], Floats) {
-        let fixed = to_fixed(position * size.to_floats()).to_ints() + Ints::splat(FIXED_ONE / 2);
+    fn linear(&self, vector: usize, size: Ints) -> ([Ints; 2], Ints) {
+        let fixed = to_fixed(self.positions[vector] * size.to_floats()).to_ints()
+            + Ints::splat(FIXED_ONE / 2);
         let high = fixed >> Ints::splat(FRACTION_BITS as i32);
         let low = high - Ints::splat(1);
         (
@@ -270,7 +367,7 @@ impl Axis {
                 low.select((size - Ints::splat(1)) & self.repeats, low),
                 self.wrap_high(high, size),
             ],
-            fraction(fixed),
+            fixed,
         )
     }
 
@@ -278,55 +375,5 @@ impl Axis {
     #[inline(always)]
     fn wrap_high(&self, index: Ints, size: Ints) -> Ints {
         (index - size).select(index, self.repeats.clears(size - Ints::splat(1)))
-    }
-}
-
-/// One component of a plain unsigned normalised format.
-#[derive(Clone, Copy, Default)]
-pub(super) struct UnormField {
-    pub shift: i32,
-    pub mask: i32,
-    pub divisor: f32,
-}
-
-/// The 2x2 pixels of each lane.
-struct Square {
-    words: [Ints; 4],
-    weights: [Floats; 2],
-}
-
-impl Square {
-    #[inline(always)]
-    fn new(
-        texture: &WideTexture,
-        level: &LevelOf<Ints>,
-        axes: &[Axis; 2],
-        [s, t]: [Floats; 2],
-    ) -> Self {
-        let ((x, across), (y, down)) = (
-            axes[0].linear(s, level.extent[0]),
-            axes[1].linear(t, level.extent[1]),
-        );
-        let (left, right) = (
-            texture.column_bytes(level, x[0]),
-            texture.column_bytes(level, x[1]),
-        );
-        let (top, bottom) = (
-            texture.row_bytes(level, y[0]),
-            texture.row_bytes(level, y[1]),
-        );
-        Self {
-            words: texture.gather(&[left + top, right + top, left + bottom, right + bottom], 0),
-            weights: [across, down],
-        }
-    }
-
-    #[inline(always)]
-    fn filter(&self, field: &UnormField) -> Floats {
-        let mut taps = [Floats::splat(0.0); 4];
-        for (tap, &word) in taps.iter_mut().zip(&self.words) {
-            *tap = (word >> Ints::splat(field.shift) & Ints::splat(field.mask)).to_floats();
-        }
-        super::filter::bilinear_of_finite(taps, self.weights)
     }
 }

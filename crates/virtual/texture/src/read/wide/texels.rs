@@ -1,9 +1,8 @@
-//! Addresses and decodes eight texels at once, for any format whose channels are plain fields.
+//! Addresses and decodes eight texels at once, from channels that are plain fields.
 
 use russet_layout::format::numbers::{SRGB_TO_LINEAR, max_unsigned};
 use russet_layout::{Channels, NumberType, PixelFormat, Swizzle};
 
-use super::plain::UnormField;
 use super::vector::{self, Floats, Ints, WIDTH, Words};
 use crate::image::Image;
 use crate::read::real::Real;
@@ -15,11 +14,28 @@ const MAX_TILE_LOG2: u32 = 8;
 #[derive(Clone, Copy, Default)]
 pub(super) struct LevelOf<T> {
     pub extent: [T; 3],
-    offset_bytes: T,
+    first_index: T,
     tile_width_mask: T,
     tile_height_log2: T,
     /// The size of a row of tiles.
-    row_bytes: T,
+    row_pixels: T,
+}
+
+impl LevelOf<Ints> {
+    /// The part of a pixel's index that its column gives.
+    #[inline(always)]
+    pub fn column_index(&self, x: Ints) -> Ints {
+        (x & self.tile_width_mask).spread_byte()
+            | self.tile_width_mask.clears(x) << self.tile_height_log2
+    }
+
+    /// The part that its row and level give.
+    #[inline(always)]
+    pub fn row_index(&self, y: Ints) -> Ints {
+        let tile = y >> self.tile_height_log2;
+        let within = (y ^ tile << self.tile_height_log2).spread_byte();
+        self.first_index + tile * self.row_pixels + within + within
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +72,7 @@ impl Field {
             widths[channel].max(1),
         );
         let conversion = match (format.number, bits) {
+            _ if format.channels.is_block() => Conversion::Bits,
             _ if format.is_srgb_channel(channel) => Conversion::Srgb(&SRGB_TO_LINEAR),
             (NumberType::Unorm, _) => Conversion::Unorm,
             (NumberType::Snorm, _) => Conversion::Snorm {
@@ -89,7 +106,7 @@ impl Field {
             };
         }
         match self.conversion {
-            Conversion::Unorm => each_tap!(|top| (top >> outside).to_floats()),
+            Conversion::Unorm => return self.decode_unorm(words),
             Conversion::Bits if self.signed => {
                 each_tap!(|top| top.shift_right_signed(outside).as_floats())
             }
@@ -102,6 +119,20 @@ impl Field {
             Conversion::Half { shift } => {
                 each_tap!(|top| (top >> outside << Ints::splat(shift)).halves_to_floats())
             }
+        }
+        values
+    }
+
+    /// As `decode`, for a channel that is known to be unsigned normalised.
+    #[inline(always)]
+    pub fn decode_unorm<const TAPS: usize>(&self, words: &[Ints; TAPS]) -> [Floats; TAPS] {
+        let (below, mask) = (
+            Ints::splat(self.outside - self.above),
+            Ints::splat((u32::MAX >> self.outside) as i32),
+        );
+        let mut values = [Floats::splat(0.0); TAPS];
+        for (value, &word) in values.iter_mut().zip(words) {
+            *value = (word >> below & mask).to_floats();
         }
         values
     }
@@ -122,14 +153,15 @@ pub(in crate::read) struct WideTexture<'space> {
     tables: LevelOf<[[u32; WIDTH]; 2]>,
     pub(super) layer_stride_bytes: i32,
     pub(super) element_log2: i32,
-    pixel_log2: i32,
+    pub(super) pixel_log2: i32,
     pub(super) fields: [Field; 4],
+    /// A block format has no use for `fields`.
+    pub(super) block_px: Option<[u32; 2]>,
     /// Whether [`super::plain`] can read it, and whether it can filter it.
     pub(super) is_plain: bool,
     pub(super) is_unorm: bool,
     /// Bit n is set if component n comes from a channel.
     pub(super) stored_components: u32,
-    pub(super) unorm_components: [UnormField; 4],
 }
 
 impl<'space> WideTexture<'space> {
@@ -139,7 +171,6 @@ impl<'space> WideTexture<'space> {
             + last.offset_bytes
             + last.size_bytes;
         let fits = vector::is_supported()
-            && !format.channels.is_block()
             && format.channels != Channels::R9G9B9E5
             && i32::try_from(size_bytes).is_ok()
             && image.levels[0].tile_width_log2 <= MAX_TILE_LOG2;
@@ -149,10 +180,10 @@ impl<'space> WideTexture<'space> {
             .zip(&image.levels)
             .map(|(index, level)| LevelOf {
                 extent: image.shape.extent_px(index).map(|size| size as i32),
-                offset_bytes: level.offset_bytes as i32,
+                first_index: (level.offset_bytes >> pixel_log2) as i32,
                 tile_width_mask: (1 << level.tile_width_log2) - 1,
                 tile_height_log2: level.tile_height_log2 as i32,
-                row_bytes: (level.tiles_per_row << (level.tile_area_log2() + pixel_log2)) as i32,
+                row_pixels: (level.tiles_per_row << level.tile_area_log2()) as i32,
             })
             .collect();
         let table = |field: &dyn Fn(&LevelOf<i32>) -> i32| {
@@ -164,33 +195,30 @@ impl<'space> WideTexture<'space> {
                 .for_each(|(entry, level)| *entry = field(level) as u32);
             table
         };
-        let (is_cut_short, bits) = (size_bytes > words.size_bytes(), format.channels.bits());
-        let unorm_field = |channel: usize| {
-            let largest = max_unsigned(bits[channel]);
-            UnormField {
-                shift: bits[..channel].iter().sum::<u32>() as i32,
-                mask: largest as i32,
-                divisor: largest as f32,
-            }
-        };
+        let block_px = format
+            .channels
+            .is_block()
+            .then(|| format.channels.block_px());
+        let is_cut_short = size_bytes > words.size_bytes();
         Some(Self {
             words,
             is_cut_short,
-            is_plain: !is_cut_short && image.shape.samples == 1 && image.element_bytes <= 4,
+            is_plain: !is_cut_short
+                && image.shape.samples == 1
+                && image.element_bytes <= 4
+                && block_px.is_none(),
+            block_px,
             is_unorm: format.number == NumberType::Unorm && !format.srgb,
             stored_components: (0..)
                 .zip(swizzle.0)
                 .map(|(index, component)| u32::from(component.channel().is_some()) << index)
                 .sum(),
-            unorm_components: swizzle
-                .0
-                .map(|component| component.channel().map(unorm_field).unwrap_or_default()),
             tables: LevelOf {
                 extent: [0, 1, 2].map(|axis| table(&|level| level.extent[axis])),
-                offset_bytes: table(&|level| level.offset_bytes),
+                first_index: table(&|level| level.first_index),
                 tile_width_mask: table(&|level| level.tile_width_mask),
                 tile_height_log2: table(&|level| level.tile_height_log2),
-                row_bytes: table(&|level| level.row_bytes),
+                row_pixels: table(&|level| level.row_pixels),
             },
             levels,
             layer_stride_bytes: image.layer_stride_bytes as i32,
@@ -210,10 +238,10 @@ impl<'space> WideTexture<'space> {
                 Ints::splat(level.extent[1]),
                 Ints::splat(level.extent[2]),
             ],
-            offset_bytes: Ints::splat(level.offset_bytes),
+            first_index: Ints::splat(level.first_index),
             tile_width_mask: Ints::splat(level.tile_width_mask),
             tile_height_log2: Ints::splat(level.tile_height_log2),
-            row_bytes: Ints::splat(level.row_bytes),
+            row_pixels: Ints::splat(level.row_pixels),
         }
     }
 
@@ -230,27 +258,11 @@ impl<'space> WideTexture<'space> {
                 index.look_up(&tables.extent[1]),
                 index.look_up(&tables.extent[2]),
             ],
-            offset_bytes: index.look_up(&tables.offset_bytes),
+            first_index: index.look_up(&tables.first_index),
             tile_width_mask: index.look_up(&tables.tile_width_mask),
             tile_height_log2: index.look_up(&tables.tile_height_log2),
-            row_bytes: index.look_up(&tables.row_bytes),
+            row_pixels: index.look_up(&tables.row_pixels),
         }
-    }
-
-    /// The part of a texel's offset that its column gives.
-    #[inline(always)]
-    pub(super) fn column_bytes(&self, level: &LevelOf<Ints>, x: Ints) -> Ints {
-        let within = (x & level.tile_width_mask).spread_byte();
-        (within | level.tile_width_mask.clears(x) << level.tile_height_log2)
-            << Ints::splat(self.pixel_log2)
-    }
-
-    /// The part that its row and level give.
-    #[inline(always)]
-    pub(super) fn row_bytes(&self, level: &LevelOf<Ints>, y: Ints) -> Ints {
-        let tile = y >> level.tile_height_log2;
-        let within = (y ^ tile << level.tile_height_log2).spread_byte();
-        level.offset_bytes + tile * level.row_bytes + (within << Ints::splat(self.pixel_log2 + 1))
     }
 
     /// The lanes in which a tap is not in `words`.
@@ -270,13 +282,16 @@ impl<'space> WideTexture<'space> {
             .to_mask()
     }
 
-    /// The pixels of a plain texture. Tile programs read them in the order of memory.
+    /// Replaces the indices of a plain texture's pixels by their bits.
     #[inline(always)]
-    pub(super) fn load(&self, offsets_bytes: Ints) -> Ints {
-        match self.words.run(offsets_bytes) {
-            Some(words) if self.element_log2 == 2 => words,
-            _ => self.gather(&[offsets_bytes], 0)[0],
+    pub(super) fn load_pixels(&self, pixels: &mut [Ints; 4]) {
+        if self.element_log2 == 2 {
+            return self.words.gather(pixels);
         }
+        for pixel in pixels.iter_mut() {
+            *pixel = *pixel << Ints::splat(self.element_log2);
+        }
+        *pixels = self.gather(pixels, 0);
     }
 
     /// One word of each tap's element. A small element is moved to the low bits.
@@ -288,10 +303,9 @@ impl<'space> WideTexture<'space> {
     ) -> [Ints; TAPS] {
         let mut words = *offsets_bytes;
         for tap in &mut words {
-            *tap = self
-                .words
-                .gather((*tap >> Ints::splat(2)) + Ints::splat(word));
+            *tap = (*tap >> Ints::splat(2)) + Ints::splat(word);
         }
+        self.words.gather(&mut words);
         if self.element_log2 < 2 {
             for (tap, &offset) in words.iter_mut().zip(offsets_bytes) {
                 *tap = *tap >> ((offset & Ints::splat(3)) << Ints::splat(3));

@@ -73,6 +73,10 @@ impl Ints {
         shift_right_signed _mm256_srav_epi32,
         /// The bits of `other` that are clear in `self`.
         clears _mm256_andnot_si256,
+        /// Multiplies 16-bit halves, keeping the low bits.
+        multiply_halves _mm256_mullo_epi16,
+        /// The sum of the products of signed halves.
+        dot_halves _mm256_madd_epi16,
     }
 
     #[inline(always)]
@@ -87,6 +91,12 @@ impl Ints {
     }
 
     #[inline(always)]
+    pub fn to_array(self) -> [u32; WIDTH] {
+        // SAFETY: both types are plain bits.
+        unsafe { std::mem::transmute::<__m256i, [u32; WIDTH]>(self.0) }
+    }
+
+    #[inline(always)]
     pub fn load(operand: Operand, lane: usize) -> Self {
         match operand {
             Operand::Scalar(word) => Self::splat(word as i32),
@@ -96,9 +106,7 @@ impl Ints {
 
     #[inline(always)]
     pub fn store(self, lanes: &mut Lanes, lane: usize) {
-        let words: &mut [u32; WIDTH] = &mut lanes.0.as_chunks_mut().0[lane % LANES / WIDTH];
-        // SAFETY: the array holds one vector, and the store needs no alignment.
-        unsafe { _mm256_storeu_si256(words.as_mut_ptr().cast(), self.0) }
+        lanes.0.as_chunks_mut().0[lane % LANES / WIDTH] = self.to_array();
     }
 
     /// Looks each lane up in a table of sixteen.
@@ -132,6 +140,11 @@ impl Ints {
     pub fn common(self) -> Option<i32> {
         let differences = (self ^ Self::splat(self.first())).0;
         (avx!(_mm256_testz_si256(differences, differences)) != 0).then_some(self.first())
+    }
+
+    #[inline(always)]
+    pub fn with_high_halves(self, other: Self) -> Self {
+        Self(avx!(_mm256_blend_epi16::<0b1010_1010>(self.0, other.0)))
     }
 
     /// Chooses by the top bit.
@@ -208,6 +221,37 @@ impl Floats {
         Ints(avx!(_mm256_cvtepu16_epi32(_mm256_cvtps_ph::<
             _MM_FROUND_TO_NEAREST_INT,
         >(self.0))))
+    }
+
+    /// The first three lanes of each of a group's quads, one quad to a lane.
+    #[inline(always)]
+    pub fn quad_corners(operand: Operand) -> [Self; 3] {
+        let (a, b) = (Self::load(operand, 0).0, Self::load(operand, WIDTH).0);
+        let (c, d) = (
+            Self::load(operand, 2 * WIDTH).0,
+            Self::load(operand, 3 * WIDTH).0,
+        );
+        avx!({
+            let (first, second) = (_mm256_unpacklo_ps(a, b), _mm256_unpacklo_ps(c, d));
+            [
+                Self(_mm256_shuffle_ps::<0x44>(first, second)),
+                Self(_mm256_shuffle_ps::<0xee>(first, second)),
+                Self(_mm256_shuffle_ps::<0x44>(
+                    _mm256_unpackhi_ps(a, b),
+                    _mm256_unpackhi_ps(c, d),
+                )),
+            ]
+        })
+    }
+
+    /// From the order of [`Self::quad_corners`] to all the lanes of each quad.
+    #[inline(always)]
+    pub fn spread_over_quads(self) -> [Self; LANES / WIDTH] {
+        let mut vectors = [self; LANES / WIDTH];
+        for (index, vector) in (0..).zip(&mut vectors) {
+            *vector = Self(avx!(_mm256_permutevar_ps(self.0, Ints::splat(index).0)));
+        }
+        vectors
     }
 
     /// Truncates.
@@ -326,28 +370,39 @@ impl<'space> Words<'space> {
         (self.last_index as u64 + 1) * 4
     }
 
-    /// The words at these byte offsets, if they follow one another.
+    /// Replaces indices by their words. An index past the end reads the last word.
+    ///
+    /// Single loads beat the gather instruction on AMD's cores, and on Intel's with recent microcode.
     #[inline(always)]
-    pub fn run(&self, offsets_bytes: Ints) -> Option<Ints> {
-        let start =
-            (offsets_bytes - Ints::from_array(&[0, 4, 8, 12, 16, 20, 24, 28])).common()? as u32;
-        if u64::from(start) + size_of::<Ints>() as u64 > self.size_bytes() {
-            return None;
+    pub fn gather<const COUNT: usize>(&self, vectors: &mut [Ints; COUNT]) {
+        let mut indices = [[0; WIDTH]; COUNT];
+        for (indices, vector) in indices.iter_mut().zip(&*vectors) {
+            *indices = vector.min_unsigned(Ints::splat(self.last_index)).to_array();
         }
-        // SAFETY: the vector ends within the words that `new` checked.
-        Some(unsafe {
-            self.first
-                .add(start as usize)
-                .cast::<Ints>()
-                .read_unaligned()
-        })
-    }
-
-    /// An index past the end reads the last word.
-    #[inline(always)]
-    pub fn gather(&self, indices: Ints) -> Ints {
-        let indices = indices.min_unsigned(Ints::splat(self.last_index));
-        // SAFETY: `new` checked that the words up to the last index lie in the span.
-        Ints(unsafe { _mm256_i32gather_epi32::<4>(self.first.as_ptr().cast(), indices.0) })
+        // Reading the indices back from memory is cheaper than extracting them from registers.
+        for (vector, indices) in vectors.iter_mut().zip(std::hint::black_box(&indices)) {
+            let mut words = [Ints::splat(0).0; WIDTH];
+            for (word, &index) in words.iter_mut().zip(indices) {
+                // SAFETY: `new` checked that the words up to the last index lie in the span.
+                *word = Ints::splat(unsafe {
+                    self.first
+                        .cast::<i32>()
+                        .add(index as usize)
+                        .read_unaligned()
+                })
+                .0;
+            }
+            let [a, b, c, d, e, f, g, h] = words;
+            *vector = Ints(avx!(_mm256_blend_epi32::<0xf0>(
+                _mm256_blend_epi32::<0x0c>(
+                    _mm256_blend_epi32::<0x02>(a, b),
+                    _mm256_blend_epi32::<0x08>(c, d)
+                ),
+                _mm256_blend_epi32::<0xc0>(
+                    _mm256_blend_epi32::<0x20>(e, f),
+                    _mm256_blend_epi32::<0x80>(g, h)
+                ),
+            )));
+        }
     }
 }
