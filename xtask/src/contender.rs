@@ -61,10 +61,22 @@ impl Contender {
     /// `options` go to `russet run`.
     pub fn run(
         self,
+        command: Command,
+        russet: &Path,
+        options: &[String],
+        program: &[&str],
+    ) -> Result<Outcome> {
+        self.run_with(command, russet, options, program, shell::capture)
+    }
+
+    /// As [`Self::run`], started by `start`, which gives the program's success and output.
+    pub fn run_with(
+        self,
         mut command: Command,
         russet: &Path,
         options: &[String],
         program: &[&str],
+        start: impl FnOnce(&mut Command) -> Result<(bool, String)>,
     ) -> Result<Outcome> {
         let stats = NamedTempFile::new_in(shell::target_folder())?;
         match self {
@@ -78,7 +90,7 @@ impl Contender {
                 .args(options)
                 .arg("--"),
         };
-        let (succeeded, output) = shell::capture(command.args(program))?;
+        let (succeeded, output) = start(command.args(program))?;
         let stats = serde_json::from_slice(&std::fs::read(stats.path())?).unwrap_or_default();
         Ok(Outcome {
             succeeded,

@@ -3,6 +3,7 @@
 mod bench;
 mod build;
 mod clients;
+mod conformance;
 mod contender;
 mod cross;
 mod install;
@@ -10,6 +11,7 @@ mod piglit;
 mod root;
 mod shell;
 mod test;
+mod vm;
 
 use std::ffi::OsString;
 
@@ -27,10 +29,14 @@ enum Task {
     Clients(clients::Args),
     /// Runs piglit's shader tests
     Piglit(piglit::Args),
+    /// Runs Khronos's OpenGL ES tests from your own build of them
+    Conformance(conformance::Args),
     /// Measures frame rates as ratios to llvmpipe's
     Bench(bench::Args),
     /// Installs a copy that needs no checkout
     Install(install::Args),
+    /// Runs a shell script in a Linux guest of QEMU
+    InVm { script: String },
     /// Runs a program in the Debian 13 test root
     InRoot {
         #[arg(required = true, trailing_var_arg = true)]
@@ -44,8 +50,12 @@ fn main() -> Result<()> {
         Task::Test(args) => test::run(&args),
         Task::Clients(args) => clients::run(&args),
         Task::Piglit(args) => piglit::run(&args),
+        Task::Conformance(args) => conformance::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Install(args) => install::run(&args),
+        Task::InVm { script } => vm::Machine::new()?
+            .run(&script)
+            .map(|output| print!("{output}")),
         Task::InRoot { program } => shell::run(root::Root::ensure()?.command().args(program)),
     }
 }

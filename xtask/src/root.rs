@@ -1,10 +1,10 @@
-//! The Debian 13 root that holds the outside programs which the tests run.
+//! The Debian 13 roots that hold the outside programs which the tests run.
 //!
-//! It is built once for each recipe and kept in the user's cache. Programs run in it without a network.
+//! Each is built once for its recipe and kept in the user's cache. Programs run in it without a network.
 
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -13,31 +13,34 @@ use crate::shell;
 
 const SUITE: &str = "trixie";
 
-/// Debian 13's own Mesa has no Asahi driver for the upstream kernel interface.
-const FROM_BACKPORTS: &[&str] = &[
-    "mesa-libgallium",
-    "mesa-vulkan-drivers",
-    "libegl-mesa0",
-    "libglx-mesa0",
-    "libgl1-mesa-dri",
-    "libgbm1",
-];
+struct Recipe {
+    from_backports: &'static [&'static str],
+    packages: &'static [&'static str],
+}
 
-const PACKAGES: &[&str] = &[
-    "glmark2-es2-x11",
-    "glslang-tools",
-    "libegl1",
-    "libgl1",
-    "libgles2",
-    "libvulkan1",
-    "mesa-utils",
-    "piglit",
-    "time",
-    "vulkan-tools",
-    "vulkan-validationlayers",
-    "xauth",
-    "xvfb",
-];
+/// Debian 13's own Mesa has no Asahi driver for the upstream kernel interface.
+#[rustfmt::skip]
+const GRAPHICS: Recipe = Recipe {
+    from_backports: &["mesa-libgallium", "mesa-vulkan-drivers", "libegl-mesa0", "libglx-mesa0", "libgl1-mesa-dri", "libgbm1"],
+    packages: &[
+        "glmark2-es2-x11", "glslang-tools", "libegl1", "libgl1", "libgles2", "libvulkan1", "mesa-utils", "piglit",
+        "time", "vulkan-tools", "vulkan-validationlayers", "xauth", "xvfb",
+    ],
+};
+
+/// Debian 13's own QEMU has no vfio-user client.
+#[rustfmt::skip]
+const MACHINES: Recipe = Recipe {
+    from_backports: &[
+        "linux-headers-amd64", "linux-image-amd64", "qemu-system-arm", "qemu-system-common", "qemu-system-data",
+        "qemu-system-x86", "seabios",
+    ],
+    packages: &[
+        "busybox-static", "cpio", "device-tree-compiler", "g++", "gcc-14-aarch64-linux-gnu", "ibverbs-providers",
+        "ibverbs-utils", "iproute2", "kmod", "libgloo-dev", "libibverbs-dev", "make", "perftest", "rdma-core",
+        "tiny-initramfs", "xz-utils",
+    ],
+};
 
 /// Adds backports on the same mirror as the main suite.
 const ADD_BACKPORTS: &str = r#"sed -n '1s/ trixie / trixie-backports /p' "$1/etc/apt/sources.list" > "$1/etc/apt/sources.list.d/backports.list""#;
@@ -47,20 +50,32 @@ pub struct Root {
 }
 
 impl Root {
+    /// The root with Mesa and the graphics programs.
     pub fn ensure() -> Result<Self> {
-        let mut recipe = DefaultHasher::new();
-        (SUITE, FROM_BACKPORTS, PACKAGES).hash(&mut recipe);
+        Self::with(&GRAPHICS)
+    }
+
+    /// The root with QEMU, a kernel and its headers.
+    pub fn machines() -> Result<Self> {
+        Self::with(&MACHINES)
+    }
+
+    fn with(recipe: &Recipe) -> Result<Self> {
+        let name = format!(
+            "test-root-{:016x}",
+            shell::fingerprint((SUITE, recipe.from_backports, recipe.packages))
+        );
         let root = Self {
-            path: shell::cache_folder()?.join(format!("test-root-{:016x}", recipe.finish())),
+            path: shell::cache_folder()?.join(name),
         };
         shell::ensure_bubblewrap()?;
         if !root.path.exists() {
-            root.bootstrap()?;
+            root.bootstrap(recipe)?;
         }
         Ok(root)
     }
 
-    fn bootstrap(&self) -> Result<()> {
+    fn bootstrap(&self, recipe: &Recipe) -> Result<()> {
         eprintln!(
             "Building the test root in {}; this takes a few minutes, once.",
             self.path.display()
@@ -69,11 +84,12 @@ impl Root {
         let cache = self.path.parent().context("the cache has no folder")?;
         fs::create_dir_all(cache)?;
         let partial = tempfile::tempdir_in(cache)?;
-        let backports = FROM_BACKPORTS
+        let backports = recipe
+            .from_backports
             .iter()
             .map(|package| format!("{package}/{SUITE}-backports"));
         let packages: Vec<_> = backports
-            .chain(PACKAGES.iter().map(|&package| package.into()))
+            .chain(recipe.packages.iter().map(|&package| package.into()))
             .collect();
         // Through a tar stream, so that the files belong to a user who is not root.
         let mut bootstrap = Command::new("mmdebstrap")
@@ -107,6 +123,11 @@ impl Root {
 
     /// A command whose next argument is the program. It sees the workspace, and a /tmp of its own.
     pub fn command(&self) -> Command {
+        self.command_with(&[])
+    }
+
+    /// As [`Self::command`], with more of the host's folders at their own paths.
+    pub fn command_with(&self, folders: &[&Path]) -> Command {
         let mut command = Command::new("bwrap");
         command.arg("--bind").arg(&self.path).arg("/");
         command.args([
@@ -120,8 +141,8 @@ impl Root {
             "--tmpfs",
             "/tmp",
         ]);
-        for folder in [shell::workspace().to_owned(), shell::target_folder()] {
-            command.arg("--bind").args([&folder, &folder]);
+        for folder in [&[shell::workspace(), &shell::target_folder()], folders].concat() {
+            command.arg("--bind").args([folder, folder]);
         }
         command.args([
             "--unshare-net",

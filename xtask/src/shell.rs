@@ -1,5 +1,6 @@
 //! Running other programs.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -89,4 +90,11 @@ pub fn cache_folder() -> Result<PathBuf> {
         .map(PathBuf::from)
         .or_else(|| Some(std::env::home_dir()?.join(".cache")));
     Ok(cache.context("HOME is not set")?.join("russet"))
+}
+
+/// Names what was made from a recipe, so that a changed recipe makes it again.
+pub fn fingerprint(recipe: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    recipe.hash(&mut hasher);
+    hasher.finish()
 }
