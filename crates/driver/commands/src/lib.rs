@@ -5,6 +5,7 @@
 //! streams and state in recycled memory, and yields the commands for the kernel.
 //!
 //! Whoever submits those keeps the recorder and its pipelines alive until the GPU has finished.
+#![forbid(unsafe_code)]
 
 mod error;
 mod heaps;

@@ -5,11 +5,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use russet_drm::{BufferInfo, Device, GpuVa, Window};
+use russet_drm::{BufferInfo, Device, GpuVa, MappedBuffer, Window};
 use russet_streams::apple9::vdm::OVERREAD_BYTES;
 
-use super::lock;
-use super::mapped::Mapped;
+use super::{lock, write};
 use crate::Result;
 
 const CHUNK_BYTES: u64 = 128 << 10;
@@ -21,7 +20,7 @@ const MAX_IDLE_BYTES: u64 = 16 << 20;
 pub(crate) struct ChunkPool {
     device: Arc<Device>,
     window: Window,
-    idle: Mutex<Vec<Mapped>>,
+    idle: Mutex<Vec<MappedBuffer>>,
 }
 
 impl ChunkPool {
@@ -33,19 +32,17 @@ impl ChunkPool {
         })
     }
 
-    fn take(&self, least_bytes: u64) -> Result<Mapped> {
+    fn take(&self, least_bytes: u64) -> Result<MappedBuffer> {
         if least_bytes <= CHUNK_BYTES
             && let Some(chunk) = lock(&self.idle).pop()
         {
             return Ok(chunk);
         }
-        Mapped::new(
-            &self.device,
-            BufferInfo::new(least_bytes.max(CHUNK_BYTES), self.window),
-        )
+        let info = BufferInfo::new(least_bytes.max(CHUNK_BYTES), self.window);
+        Ok(MappedBuffer::new(&self.device, info)?)
     }
 
-    fn give_back(&self, chunk: Mapped) {
+    fn give_back(&self, chunk: MappedBuffer) {
         let mut idle = lock(&self.idle);
         if chunk.size_bytes() == CHUNK_BYTES && (idle.len() as u64) < MAX_IDLE_BYTES / CHUNK_BYTES {
             idle.push(chunk);
@@ -85,7 +82,7 @@ pub(crate) struct Place {
 #[derive(Debug)]
 pub(crate) struct Arena {
     pool: Arc<ChunkPool>,
-    chunks: Vec<Mapped>,
+    chunks: Vec<MappedBuffer>,
     room: Room,
 }
 
@@ -127,7 +124,7 @@ impl Arena {
 
     #[inline]
     pub fn write(&mut self, place: Place, bytes: &[u8]) {
-        self.chunks[place.chunk].write(place.va, bytes);
+        write(&self.chunks[place.chunk], place.va, bytes);
     }
 
     #[inline]

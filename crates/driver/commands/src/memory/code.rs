@@ -5,14 +5,13 @@
 use std::sync::{Arc, Mutex};
 
 use russet_codegen::Binary;
-use russet_drm::{BufferInfo, Device, GpuVa, RangeAllocator, USC_BASE, Window};
+use russet_drm::{BufferInfo, Device, GpuVa, MappedBuffer, RangeAllocator, USC_BASE, Window};
 use russet_layout::SamplerDescriptor;
 use russet_pipeline::abi::{FETCH_SAMPLER, descriptor};
 use russet_streams::apple9::launch::{Launch, Template};
 use russet_streams::apple9::{UscOffset, entry};
 
-use super::mapped::Mapped;
-use super::{lock, usc_offset};
+use super::{lock, usc_offset, write};
 use crate::{Error, Result};
 
 const SLAB_BYTES: u64 = 1 << 20;
@@ -50,9 +49,9 @@ impl Slots {
 
 #[derive(Debug)]
 struct Contents {
-    entry_arena: Mapped,
+    entry_arena: MappedBuffer,
     entries: Slots,
-    slabs: Vec<(Mapped, RangeAllocator)>,
+    slabs: Vec<(MappedBuffer, RangeAllocator)>,
 }
 
 #[derive(Debug)]
@@ -63,13 +62,17 @@ pub(crate) struct CodeHeap {
 
 impl CodeHeap {
     pub fn new(device: &Arc<Device>) -> Result<Arc<Self>> {
-        let mut entry_arena = Mapped::new(
+        let entry_arena = MappedBuffer::new(
             device,
             BufferInfo::new(entry::ARENA_BYTES.into(), Window::Entries).read_only(),
         )?;
-        entry_arena.write(USC_BASE, &entry::directory());
+        write(&entry_arena, USC_BASE, &entry::directory());
         let sampler = descriptor::Sampler::new(&SamplerDescriptor::for_fetch(), 0.0)?;
-        entry_arena.write(GpuVa(FETCH_SAMPLER.address()), sampler.entry());
+        write(
+            &entry_arena,
+            GpuVa(FETCH_SAMPLER.address()),
+            sampler.entry(),
+        );
         let contents = Contents {
             entry_arena,
             entries: Slots::new(ENTRY_CAPACITY),
@@ -90,13 +93,13 @@ impl CodeHeap {
         for slab in 0.. {
             if slab == slabs.len() {
                 let info = BufferInfo::new(size_bytes.max(SLAB_BYTES), Window::Usc).read_only();
-                let memory = Mapped::new(&self.device, info)?;
+                let memory = MappedBuffer::new(&self.device, info)?;
                 let room = RangeAllocator::new(memory.va().0..memory.va().0 + memory.size_bytes());
                 slabs.push((memory, room));
             }
             let (memory, room) = &mut slabs[slab];
             if let Some(start) = room.allocate(size_bytes, CODE_ALIGNMENT_BYTES) {
-                memory.write(GpuVa(start), bytes);
+                write(memory, GpuVa(start), bytes);
                 return Ok(CodeAllocation {
                     heap: self.clone(),
                     slab,
@@ -116,7 +119,8 @@ impl CodeHeap {
             .take()
             .ok_or(Error::TooManyShaders(ENTRY_CAPACITY))?;
         let block = entry::block_offset(slot);
-        contents.entry_arena.write(
+        write(
+            &contents.entry_arena,
             GpuVa(block.address()),
             &entry::block(block, code.offset(), compute),
         );
@@ -177,7 +181,7 @@ mod tests {
 
     #[test]
     fn the_arena_holds_about_43_000_entries() {
-        assert_eq!(ENTRY_CAPACITY, 43_344);
+        assert_eq!(ENTRY_CAPACITY, 43_343);
         assert!(entry::block_offset(ENTRY_CAPACITY).0 <= FETCH_SAMPLER.0);
     }
 

@@ -64,7 +64,7 @@ fn buffers_are_offset_and_bounded_and_may_be_null() {
         let [uniform, null] = [0, 1].map(|index| {
             b.api(
                 Api::LoadBuffer(binding(index), Access::words(1)),
-                &[zero, offset],
+                &[zero, b.iadd(offset, 240)],
             )[0]
         });
         let sum = b.imad(
@@ -82,11 +82,11 @@ fn buffers_are_offset_and_bounded_and_may_be_null() {
     sum.info.workgroup_size = [2, 1, 1];
     let pipeline = rig.compute(sum, &layout);
     let (input, output) = (
-        rig.memory(&[1u32, 2, 3, 4, 5, 6, 7, 8, 9, 10]),
+        rig.memory(&(0..200u32).collect::<Vec<_>>()[..]),
         rig.memory(&[0u32; 8]),
     );
     let descriptors = [
-        Buffer::new(input.va().0, 16),
+        Buffer::new(input.va().0, 256),
         Buffer::NULL,
         Buffer::new(output.va().0, 28),
     ];
@@ -97,12 +97,12 @@ fn buffers_are_offset_and_bounded_and_may_be_null() {
             recorder,
             &layout,
             &descriptors.each_ref().map(IntoBytes::as_bytes),
-            &[16],
+            &[256],
         ));
         recorder.bind_compute_pipeline(&pipeline);
         recorder.dispatch([1, 0, 0], [3, 1, 1]);
     });
-    assert_eq!(output.words(8), [0, 0, 307, 308, 300, 300, 300, 0]);
+    assert_eq!(output.words(8), [0, 0, 426, 427, 300, 300, 300, 0]);
 }
 
 #[test]

@@ -5,6 +5,8 @@ pub const MAX_DESCRIPTOR_SETS: usize = 8;
 pub const MAX_DYNAMIC_BUFFERS: usize = 32;
 pub const MAX_PUSH_CONSTANT_BYTES: usize = 256;
 pub const MAX_UNIFORM_BUFFER_BYTES: u32 = 1 << 16;
+/// Uniform buffers start on a multiple of this, and can be read up to the next one after their end.
+pub const UNIFORM_BUFFER_ALIGNMENT_BYTES: u32 = 256;
 pub const MAX_DESCRIPTOR_SET_BYTES: u32 = 1 << 28;
 pub const MAX_VERTEX_BUFFERS: usize = 32;
 pub const MAX_VERTEX_ATTRIBUTES: usize = 32;

@@ -73,7 +73,7 @@ pub fn core(timestamp_frequency_hz: u64) -> vk::PhysicalDeviceLimits {
         viewport_sub_pixel_bits: 8,
         min_memory_map_alignment: 64,
         min_texel_buffer_offset_alignment: shader::TEXEL_BUFFER_ALIGNMENT_BYTES.into(),
-        min_uniform_buffer_offset_alignment: BUFFER_ALIGNMENT_BYTES,
+        min_uniform_buffer_offset_alignment: shader::UNIFORM_BUFFER_ALIGNMENT_BYTES.into(),
         min_storage_buffer_offset_alignment: BUFFER_ALIGNMENT_BYTES,
         min_texel_offset: -8,
         max_texel_offset: 7,

@@ -190,7 +190,7 @@ pub fn fill(gpu: &PhysicalDevice, out: &mut Chain<vk::PhysicalDeviceProperties2>
         PhysicalDeviceProvokingVertexPropertiesEXT { provoking_vertex_mode_per_pipeline: vk::TRUE }
         PhysicalDeviceRobustness2PropertiesEXT {
             robust_storage_buffer_access_size_alignment: 4,
-            robust_uniform_buffer_access_size_alignment: limits::BUFFER_ALIGNMENT_BYTES,
+            robust_uniform_buffer_access_size_alignment: shader::UNIFORM_BUFFER_ALIGNMENT_BYTES.into(),
         }
         PhysicalDeviceTransformFeedbackPropertiesEXT {
             max_transform_feedback_streams: 1,

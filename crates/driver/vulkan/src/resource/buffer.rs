@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use ash::vk;
 use russet_commands::BufferRange;
 use russet_drm::{Access, Binding, GpuVa, Window};
+use russet_pipeline::limits::UNIFORM_BUFFER_ALIGNMENT_BYTES;
 
 use super::memory::{self, Memory, Placement, write_requirements};
 use crate::abi::{Allocator, Chain, In, List, Out, Ref, object, objects, pointee, publish};
@@ -62,10 +63,9 @@ impl Buffer {
 }
 
 fn requirements(size_bytes: u64) -> vk::MemoryRequirements {
-    let padded_bytes = size_bytes
-        .checked_next_multiple_of(BUFFER_ALIGNMENT_BYTES)
-        .unwrap_or(u64::MAX);
-    memory::requirements(padded_bytes, BUFFER_ALIGNMENT_BYTES)
+    let alignment = BUFFER_ALIGNMENT_BYTES.max(UNIFORM_BUFFER_ALIGNMENT_BYTES.into());
+    let padded_bytes = size_bytes.checked_next_multiple_of(alignment);
+    memory::requirements(padded_bytes.unwrap_or(u64::MAX), alignment)
 }
 
 pub fn create_buffer(

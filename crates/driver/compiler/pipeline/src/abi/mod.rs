@@ -15,13 +15,15 @@ pub use layout::{Binding, BindingLayout, PipelineLayout, SET_ALIGNMENT_BYTES, Se
 
 use crate::limits::{
     MAX_DESCRIPTOR_SETS, MAX_DYNAMIC_BUFFERS, MAX_PUSH_CONSTANT_BYTES, MAX_UNIFORM_BUFFER_BYTES,
+    UNIFORM_BUFFER_ALIGNMENT_BYTES,
 };
 
 /// The size of an entry of the texture table, and of the sampler table.
 pub const TABLE_ENTRY_BYTES: u32 = 32;
 
 /// Read-only zeros at the end of the entry arena, where null and out-of-bounds reads go.
-pub const ZEROS: UscOffset = UscOffset(entry::ARENA_BYTES - MAX_UNIFORM_BUFFER_BYTES);
+pub const ZEROS: UscOffset =
+    UscOffset(entry::ARENA_BYTES - MAX_UNIFORM_BUFFER_BYTES - UNIFORM_BUFFER_ALIGNMENT_BYTES);
 /// The sampler that texel fetches use. Entries end here.
 pub const FETCH_SAMPLER: UscOffset = UscOffset(ZEROS.0 - TABLE_ENTRY_BYTES);
 

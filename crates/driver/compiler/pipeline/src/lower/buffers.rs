@@ -12,7 +12,9 @@ use russet_ir::{Access, Api, Binding, Builder, Machine, Op, Shader, Value, Value
 use super::descriptors::Descriptors;
 use super::{roots, write_if};
 use crate::abi::{RootTable, descriptor};
-use crate::limits::{MAX_PUSH_CONSTANT_BYTES, MAX_UNIFORM_BUFFER_BYTES};
+use crate::limits::{
+    MAX_PUSH_CONSTANT_BYTES, MAX_UNIFORM_BUFFER_BYTES, UNIFORM_BUFFER_ALIGNMENT_BYTES,
+};
 use crate::{Error, Robustness};
 
 const KINDS: [Kind; 5] = [
@@ -22,8 +24,6 @@ const KINDS: [Kind; 5] = [
     Kind::STORAGE_BUFFER,
     Kind::STORAGE_BUFFER_DYNAMIC,
 ];
-/// Uniform buffer ranges round up to this, so that a vector that starts inside one can be read.
-const UNIFORM_GRANULE_BYTES: u32 = 16;
 
 pub(super) fn load_push_constant(b: &Builder, access: Access, offset_bytes: Value) -> Values {
     const { assert!(offset_of!(RootTable, push_constants) == 0) };
@@ -55,7 +55,7 @@ impl Buffer {
             layout.kind,
             Kind::STORAGE_BUFFER | Kind::STORAGE_BUFFER_DYNAMIC
         );
-        let (mut base, mut size_bytes) = if layout.kind == Kind::INLINE_UNIFORM_BLOCK {
+        let (mut base, size_bytes) = if layout.kind == Kind::INLINE_UNIFORM_BLOCK {
             (
                 b.wide_offset(roots::heap(b), descriptor.offset_bytes),
                 b.constant(layout.count),
@@ -78,12 +78,6 @@ impl Buffer {
             let field = b.imad(index, 4, offset_of!(RootTable, dynamic_offsets) as u32);
             base = b.wide_offset(base, roots::constants(b, roots::root_table(b), field, 1)[0]);
         }
-        if uniform {
-            size_bytes = b.iand(
-                b.iadd(size_bytes, UNIFORM_GRANULE_BYTES - 1),
-                !(UNIFORM_GRANULE_BYTES - 1),
-            );
-        }
         Ok(Self {
             base,
             size_bytes,
@@ -98,19 +92,21 @@ impl Buffer {
     }
 
     pub fn load(&self, b: &Builder, access: Access, offset_bytes: Value) -> Values {
-        if !self.uniform && !self.checked {
+        if self.uniform {
+            // Loads with constant offsets share one check for each aligned granule.
+            // No uniform buffer is larger than the zeros, so an offset past them is out of bounds.
+            let offset_bytes = b.umin(offset_bytes, MAX_UNIFORM_BUFFER_BYTES);
+            let granule = b.iand(
+                b.iadd(offset_bytes, access.bytes() - 1),
+                !(UNIFORM_BUFFER_ALIGNMENT_BYTES - 1),
+            );
+            let base = roots::or_zeros(b, b.ult(granule, self.size_bytes), self.base);
+            return b.load_global(access.always_valid(), base, offset_bytes);
+        }
+        if !self.checked {
             return b.load_global(access, self.base, offset_bytes);
         }
         let inside = self.contains(b, offset_bytes, access.bytes());
-        if self.uniform {
-            // No uniform buffer is larger than the zeros, so a constant offset survives the minimum.
-            let offset_bytes = b.umin(offset_bytes, MAX_UNIFORM_BUFFER_BYTES - access.bytes());
-            return b.load_global(
-                access.always_valid(),
-                roots::or_zeros(b, inside, self.base),
-                offset_bytes,
-            );
-        }
         // All lanes keep the same base, which the hardware then reads from a uniform.
         let base = roots::or_zeros(b, b.uge(self.size_bytes, access.bytes()), self.base);
         let words = b.load_global(access, base, b.select(inside, offset_bytes, 0));
