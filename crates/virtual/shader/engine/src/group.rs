@@ -1,6 +1,6 @@
 //! The state of one SIMD group. Keep one for each worker and reuse it: starting costs no allocation.
 
-use russet_lanes::{BlockId, LaneMask, Lanes, OUTPUT_WORDS, Slot};
+use russet_lanes::{BlockId, LaneMask, Lanes, OUTPUT_WORDS, Operand, Slot};
 
 use crate::Executable;
 use crate::watchdog::Watchdog;
@@ -34,15 +34,18 @@ impl Storage {
             .is_some_and(|word| word >> (index % 64) & 1 != 0)
     }
 
-    #[inline]
-    pub fn output_mut(&mut self, index: usize) -> Option<&mut Lanes> {
-        if !self.is_written(index) {
-            *self.written.get_mut(index / 64)? |= 1 << (index % 64);
-            self.outputs
-                .resize(self.outputs.len().max(index + 1), Lanes::ZERO);
+    #[inline(always)]
+    pub fn store_output(&mut self, index: usize, mask: LaneMask, data: Operand) -> Option<()> {
+        let was_written = self.is_written(index);
+        *self.written.get_mut(index / 64)? |= 1 << (index % 64);
+        if self.outputs.len() <= index {
+            self.outputs.resize(index + 1, Lanes::ZERO);
+        }
+        if !was_written && mask != LaneMask::MAX {
             self.outputs[index] = Lanes::ZERO;
         }
-        self.outputs.get_mut(index)
+        crate::effects::merge(mask, data, &mut self.outputs[index]);
+        Some(())
     }
 }
 

@@ -58,24 +58,13 @@ fn read(place: Place, frame: &[Lanes], context: &Context) -> Lanes {
     }
 }
 
-/// Evaluates an expression in every lane.
-macro_rules! lanes {
-    ($lane:ident => $word:expr) => {{
-        let mut result = Lanes::ZERO;
-        for ($lane, word) in result.0.iter_mut().enumerate() {
-            *word = $word;
-        }
-        result
-    }};
-}
-
 /// Gives each operator a loop of its own, in which it is a constant.
 macro_rules! specialise {
     ($op:ident: $type:ident { $($variant:ident)* }, $lane:ident => $word:expr) => {
         match $op {
             $($type::$variant => {
                 let $op = $type::$variant;
-                lanes!($lane => $word)
+                Lanes::from_fn(|$lane| $word)
             })*
         }
     };
@@ -98,7 +87,7 @@ fn compute(op: Op, get: impl Fn(Value) -> [u32; russet_lanes::LANES], context: &
     let coefficient = |lane, index: u16| context.coefficients.get(lane, index.into());
     match op {
         Op::Uniform(index) => Lanes::splat(context.uniforms.word(index)),
-        Op::LaneIndex => lanes!(lane => lane as u32),
+        Op::LaneIndex => Lanes::from_fn(|lane| lane as u32),
         Op::Unary(op, a) => {
             let a = get(a);
             specialise!(op: Unary {
@@ -115,22 +104,24 @@ fn compute(op: Op, get: impl Fn(Value) -> [u32; russet_lanes::LANES], context: &
         }
         Op::Fma(a, b, c) => {
             let (a, b, c) = (get(a), get(b), get(c));
-            lanes!(lane => semantics::fma(a[lane], b[lane], c[lane]))
+            Lanes::from_fn(|lane| semantics::fma(a[lane], b[lane], c[lane]))
         }
         Op::Select(a, b, c) => {
             let (a, b, c) = (get(a), get(b), get(c));
-            lanes!(lane => semantics::select(a[lane], b[lane], c[lane]))
+            Lanes::from_fn(|lane| semantics::select(a[lane], b[lane], c[lane]))
         }
         Op::QuadSwizzle(a, from) => {
             let a = get(a);
-            lanes!(lane => a[lane & !3 | usize::from(from[lane % 4] % 4)])
+            Lanes::from_fn(|lane| a[lane & !3 | usize::from(from[lane % 4] % 4)])
         }
         Op::Coefficient { index, part } => {
-            lanes!(lane => coefficient(lane, index)[usize::from(part % 4)].to_bits())
+            Lanes::from_fn(|lane| coefficient(lane, index)[usize::from(part % 4)].to_bits())
         }
         Op::Interpolate { index, x, y } => {
             let (x, y) = (get(x), get(y));
-            lanes!(lane => semantics::interpolate(coefficient(lane, index), x[lane], y[lane]))
+            Lanes::from_fn(|lane| {
+                semantics::interpolate(coefficient(lane, index), x[lane], y[lane])
+            })
         }
         Op::Constant(_) | Op::Get(_) | Op::Effect(_) | Op::Result { .. } => {
             unreachable!("these have places, not steps")

@@ -36,14 +36,21 @@ impl Lanes {
     }
 
     #[inline(always)]
-    pub fn from_fn(word: impl FnMut(usize) -> u32) -> Self {
-        Self(std::array::from_fn(word))
+    pub fn from_fn(mut word: impl FnMut(usize) -> u32) -> Self {
+        // Unlike `array::from_fn`, a loop is always inlined, and so gets the caller's vector instructions.
+        let mut lanes = Self::ZERO;
+        for lane in 0..LANES {
+            lanes.0[lane] = word(lane);
+        }
+        lanes
     }
 
     /// The lanes whose top bit is set.
     #[inline(always)]
     pub fn to_mask(&self) -> LaneMask {
-        (0..LANES).fold(0, |mask, lane| mask | (self.0[lane] >> 31) << lane)
+        (0..LANES).fold(0, |mask, lane| {
+            mask | (self.0[lane].cast_signed() >> 31).cast_unsigned() & 1 << lane
+        })
     }
 }
 

@@ -154,7 +154,19 @@ impl<V: Copy> TextureRead<V> {
             action: self.action,
             kind: self.kind,
             texture: self.texture.map(f),
-            sampler: self.sampler.as_ref().map(|sampler| sampler.map(f)),
+            // Spelt out, since going through a closure copies the descriptor and stalls on its stores.
+            sampler: match self.sampler {
+                None => None,
+                Some(Descriptor::Bound(index)) => Some(Descriptor::Bound(f(index))),
+                Some(Descriptor::SamplerHeap(index)) => Some(Descriptor::SamplerHeap(f(index))),
+                Some(Descriptor::Memory {
+                    base: [low, high],
+                    offset_bytes,
+                }) => Some(Descriptor::Memory {
+                    base: [f(low), f(high)],
+                    offset_bytes: f(offset_bytes),
+                }),
+            },
             coordinates: [f(x), f(y), f(z)],
             layer: self.layer.map(&mut *f),
             sample: self.sample.map(&mut *f),

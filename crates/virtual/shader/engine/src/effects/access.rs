@@ -39,6 +39,15 @@ struct Window {
     offsets: Lanes,
 }
 
+impl Window {
+    #[inline(always)]
+    fn is_consecutive_words(&self) -> bool {
+        (0..LANES).fold(0, |differs, lane| {
+            differs | self.offsets.0[lane] ^ (4 * lane as u32)
+        }) == 0
+    }
+}
+
 /// Each lane's distance from the lowest address, that address, and the greatest distance.
 #[inline(always)]
 fn spread(address: &Address<Operand>, mask: LaneMask) -> Option<(Lanes, u64, u64)> {
@@ -161,6 +170,13 @@ impl Effects<'_, '_> {
                 return Ok(());
             }
         } else if let Some(window) = self.window(address, mask, size * results.len(), false) {
+            if let (Element::Word, [result], true) =
+                (element, &mut *results, window.is_consecutive_words())
+            {
+                // SAFETY: the window holds a word at each of these offsets.
+                result.0 = unsafe { window.start.cast().read_unaligned() };
+                return Ok(());
+            }
             for (n, result) in results.iter_mut().enumerate() {
                 // SAFETY: the window holds every element at every offset.
                 let gather = |lane: usize, element| unsafe {
@@ -240,6 +256,14 @@ impl Effects<'_, '_> {
             return Ok(());
         }
         if let Some(window) = self.window(address, mask, size * count, true) {
+            // Masked lanes repeat an offset, so consecutive offsets mean that every lane is active.
+            if let (Element::Word, [Some(data), None, None, None], true) =
+                (element, data, window.is_consecutive_words())
+            {
+                // SAFETY: the window holds a word at each of these offsets, and is writable.
+                unsafe { window.start.cast().write_unaligned(data.to_lanes().0) };
+                return Ok(());
+            }
             for lane in active_lanes(mask) {
                 for (n, data) in given() {
                     // SAFETY: the window holds every element at every offset, and is writable.

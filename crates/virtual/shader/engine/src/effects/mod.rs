@@ -217,26 +217,19 @@ impl Effects<'_, '_> {
 
     #[inline(always)]
     fn store_output(&mut self, mask: LaneMask, index: Operand, data: Operand) -> Result<(), Cause> {
-        let missing =
-            |index: u32| Cause::rule(format!("writes output {index}, which does not exist"));
-        if let Some(index) = index.common(mask) {
-            merge(
-                mask,
-                data,
-                self.storage
-                    .output_mut(index as usize)
-                    .ok_or_else(|| missing(index))?,
-            );
-            return Ok(());
-        }
-        active_lanes(mask).try_for_each(|lane| {
-            let index = index.lane(lane);
+        let mut left = mask;
+        while left != 0 {
+            let (lanes, index) = match index.common(left) {
+                Some(index) => (left, index),
+                None => (1 << left.trailing_zeros(), index.first(left)),
+            };
+            let missing = || Cause::rule(format!("writes output {index}, which does not exist"));
             self.storage
-                .output_mut(index as usize)
-                .ok_or_else(|| missing(index))?
-                .0[lane] = data.lane(lane);
-            Ok(())
-        })
+                .store_output(index as usize, lanes, data)
+                .ok_or_else(missing)?;
+            left &= !lanes;
+        }
+        Ok(())
     }
 
     /// Lets a failed memory access pass where silicon would.
@@ -254,13 +247,13 @@ impl Effects<'_, '_> {
 
 /// Copies the lanes of `mask`.
 #[inline(always)]
-fn merge(mask: LaneMask, from: Operand, into: &mut Lanes) {
+pub fn merge(mask: LaneMask, from: Operand, into: &mut Lanes) {
     let from = from.to_lanes();
-    *into = Lanes::from_fn(|lane| {
-        if mask >> lane & 1 != 0 {
-            from.0[lane]
-        } else {
-            into.0[lane]
-        }
-    });
+    *into = match mask {
+        LaneMask::MAX => from,
+        _ => Lanes::from_fn(|lane| {
+            let chosen = u32::from(mask & 1 << lane != 0).wrapping_neg();
+            from.0[lane] & chosen | into.0[lane] & !chosen
+        }),
+    };
 }

@@ -68,6 +68,32 @@ fn negative_indices_reach_below_the_base() {
 }
 
 #[test]
+fn a_row_of_words_is_stored_in_active_lanes_only() {
+    let mut b = Builder::new();
+    let lane = b.lane_index();
+    let address = rig::address(&mut b, Space::Device, lane, 2, 0);
+    b.effect(Effect::Store {
+        address,
+        element: Element::Word,
+        data: [Some(lane), None, None, None],
+    });
+    let program = b.finish();
+    for threads in [u32::MAX, u32::MAX - 1, u32::MAX >> 1] {
+        let word = |lane: u32| if threads >> lane & 1 != 0 { lane } else { 99 };
+        let wanted: Vec<_> = (0..32).flat_map(|lane| word(lane).to_le_bytes()).collect();
+        let observed = rig::run(
+            &program,
+            backends()[0],
+            &Inputs {
+                threads,
+                ..Inputs::new(vec![99; 32])
+            },
+        );
+        assert_eq!(observed.buffer[..128], wanted);
+    }
+}
+
+#[test]
 fn an_endless_loop_ends_in_a_fault() {
     let mut b = Builder::new();
     let top = b.label();
