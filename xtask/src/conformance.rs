@@ -78,6 +78,7 @@ pub fn run(args: &Args) -> Result<()> {
             .transpose()?,
     );
     fs::create_dir_all(&output)?;
+    link_development_names(&root)?;
     let visible: Vec<&Path> = [&deqp, &lists, &runner, &output]
         .into_iter()
         .chain(&baseline)
@@ -159,6 +160,19 @@ pub fn run(args: &Args) -> Result<()> {
         all_passed &= outcome.succeeded && args.gpu.check_work(&outcome).is_ok();
     }
     ensure!(all_passed, "there are failures, or the GPU complained");
+    Ok(())
+}
+
+/// dEQP opens libraries by the names that only their development packages have.
+fn link_development_names(root: &Root) -> Result<()> {
+    let folder = root
+        .path
+        .join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
+    for (name, version) in [("libEGL.so", 1), ("libGLESv2.so", 2)] {
+        if !folder.join(name).is_symlink() {
+            std::os::unix::fs::symlink(format!("{name}.{version}"), folder.join(name))?;
+        }
+    }
     Ok(())
 }
 

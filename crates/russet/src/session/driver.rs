@@ -33,9 +33,9 @@ const NO_SOFTWARE_RENDERER: &str = "no-software-fallback";
 impl Driver {
     /// The driver of Mesa's that can reach the display.
     pub fn stock() -> Self {
-        let off_screen = std::env::var("EGL_PLATFORM")
-            .is_ok_and(|platform| ["surfaceless", "device", "drm", "gbm"].contains(&&*platform));
-        if off_screen || std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty()) {
+        if needs::is_off_screen()
+            || std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty())
+        {
             Self::MesaGl
         } else {
             Self::MesaVulkan

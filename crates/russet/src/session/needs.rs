@@ -58,11 +58,18 @@ impl Need {
             Self::MesaAsahi => has_library("dri/asahi_dri.so"),
             Self::Honeykrisp => honeykrisp_manifest().is_some(),
             Self::Display => {
-                env::var_os("WAYLAND_DISPLAY").is_some()
+                is_off_screen()
+                    || env::var_os("WAYLAND_DISPLAY").is_some()
                     || env::var("DISPLAY").is_ok_and(|name| x_server_exists(&name))
             }
         }
     }
+}
+
+/// Whether the user has asked EGL for a platform with no display server.
+pub fn is_off_screen() -> bool {
+    env::var("EGL_PLATFORM")
+        .is_ok_and(|platform| ["surfaceless", "device", "drm", "gbm"].contains(&&*platform))
 }
 
 /// A remote server is taken on trust.
