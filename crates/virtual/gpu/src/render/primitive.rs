@@ -1,5 +1,7 @@
 //! What the vertex buffer holds: primitives ready to rasterise, and their vertices' varyings.
 
+use std::num::NonZeroU16;
+
 use super::space::{Fixed, Rect, SUBPIXELS};
 
 /// The outline of a primitive, made from three corners.
@@ -73,6 +75,15 @@ impl Gradients {
         Self([[x * scale, y * scale], [0.0; 2]])
     }
 
+    /// The planes of the weights themselves, given the first corner.
+    #[inline(always)]
+    pub fn weights(&self, origin: Fixed) -> [Plane; 2] {
+        [
+            Plane::through(origin, 0.0, self.0[0]),
+            Plane::through(origin, 0.0, self.0[1]),
+        ]
+    }
+
     /// The plane that has these values at the corners, the first of which is `origin`.
     #[inline(always)]
     pub fn plane(&self, origin: Fixed, values: [f64; 3]) -> Plane {
@@ -99,24 +110,28 @@ pub struct Basis {
     pub linear: [Plane; 2],
 }
 
+/// One cache line.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
 pub struct Primitive {
     pub corners: [Fixed; 3],
     /// The pixels that may be covered, within the scissor. Never empty.
     pub bounds: Rect,
     /// The gradient of depth, and its value at the first corner. Bias is included.
     pub depth: [f32; 3],
-    /// Where each vertex starts in [`Batch::attributes`].
-    pub vertices: [u32; 3],
+    /// Indices for [`Batch::vertex`].
+    pub vertices: [u16; 3],
     pub id: u32,
-    /// An index into [`Batch::bases`], unless the corners are the vertices themselves.
-    pub basis: Option<u16>,
+    /// Counts through [`Batch::bases`] from one.
+    pub basis: Option<NonZeroU16>,
     pub layer: u16,
     pub view: u8,
     pub shape: Shape,
     pub clockwise: bool,
     pub faces_back: bool,
 }
+
+const _: () = assert!(size_of::<Primitive>() == 64);
 
 impl Primitive {
     #[inline(always)]
@@ -135,6 +150,8 @@ pub struct Batch {
     pub bases: Vec<Basis>,
     /// How many places in the tiles' lists the primitives take.
     pub tile_entries: usize,
+    /// For each primitive, the tiles and the layer that it touches: all that sorting needs.
+    pub footprints: Vec<(Rect, u16)>,
 }
 
 impl Batch {
@@ -142,26 +159,21 @@ impl Batch {
         self.primitives.clear();
         self.attributes.clear();
         self.bases.clear();
+        self.footprints.clear();
         self.tile_entries = 0;
     }
 
+    /// Gives none if the primitive's corners are its vertices.
     #[inline(always)]
-    pub fn basis(&self, primitive: &Primitive) -> Basis {
-        if let Some(index) = primitive.basis {
-            return self.bases[usize::from(index)];
-        }
-        let gradients = Gradients::of_triangle(primitive.corners);
-        let plane = |values| gradients.plane(primitive.corners[0], values);
-        let reciprocal_w =
-            |corner: usize| f64::from(self.attributes[primitive.vertices[corner] as usize]);
-        let (first, second, third) = (reciprocal_w(0), reciprocal_w(1), reciprocal_w(2));
-        Basis {
-            perspective: [
-                plane([first, second, third]),
-                plane([0.0, second, 0.0]),
-                plane([0.0, 0.0, third]),
-            ],
-            linear: [plane([0.0, 1.0, 0.0]), plane([0.0, 0.0, 1.0])],
-        }
+    pub fn basis(&self, primitive: &Primitive) -> Option<&Basis> {
+        primitive
+            .basis
+            .map(|number| &self.bases[usize::from(number.get()) - 1])
+    }
+
+    /// The attributes of a vertex, of which each has `words`.
+    #[inline(always)]
+    pub fn vertex(&self, index: u16, words: usize) -> &[f32] {
+        &self.attributes[usize::from(index) * words..][..words]
     }
 }

@@ -52,13 +52,6 @@ pub type Coverage = u64;
 /// Multiplying a mask of pixels by this gives the coverage of all four samples.
 pub const EVERY_SAMPLE: Coverage = 0x0001_0001_0001_0001;
 
-/// The pixels that have any sample covered.
-#[inline(always)]
-pub fn covered_pixels(coverage: Coverage) -> u16 {
-    let halves = coverage | coverage >> 32;
-    (halves | halves >> 16) as u16
-}
-
 /// A rectangle whose `end` is exclusive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rect {

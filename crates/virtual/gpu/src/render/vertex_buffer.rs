@@ -127,17 +127,15 @@ fn for_each_entry(
         stored,
     ) in stored.iter().zip(0..=u16::MAX)
     {
-        for (primitive, index) in batch.primitives[primitives.clone()]
+        for (&(tiles, layer), index) in batch.footprints[primitives.clone()]
             .iter()
             .zip(primitives.clone())
         {
-            if !layers.contains(&primitive.layer) {
+            if !layers.contains(&layer) {
                 continue;
             }
-            let tiles = primitive.bounds.tiles();
             for y in tiles.start[1]..tiles.end[1] {
-                let row =
-                    (usize::from(primitive.layer - layers.start) * rows + usize::from(y)) * columns;
+                let row = (usize::from(layer - layers.start) * rows + usize::from(y)) * columns;
                 for x in tiles.start[0]..tiles.end[0] {
                     visit(
                         row + usize::from(x),

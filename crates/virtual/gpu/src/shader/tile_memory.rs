@@ -8,6 +8,8 @@ use crate::render::space::{TILE_PIXELS, TILE_PX, TILE_QUADS, morton};
 pub struct TileMemory {
     /// The plane of a word's sample is number `word * samples + sample`.
     planes: Vec<[u32; TILE_PIXELS]>,
+    /// For each plane, the word that it holds throughout, if it has not been used since it was filled.
+    uniform: Vec<Option<u32>>,
     samples: usize,
 }
 
@@ -17,6 +19,7 @@ impl TileMemory {
         self.samples = samples;
         self.planes
             .resize(samples * sample_bytes.div_ceil(4), [0; TILE_PIXELS]);
+        self.uniform.resize(self.planes.len(), Some(0));
     }
 
     pub fn samples(&self) -> usize {
@@ -30,7 +33,10 @@ impl TileMemory {
     /// Gives each plane its word of `words`, or zero.
     pub fn fill(&mut self, words: &[u32]) {
         for (index, plane) in self.planes.iter_mut().enumerate() {
-            plane.fill(words.get(index).copied().unwrap_or(0));
+            let word = words.get(index).copied().unwrap_or(0);
+            if self.uniform[index].replace(word) != Some(word) {
+                plane.fill(word);
+            }
         }
     }
 
@@ -53,6 +59,11 @@ impl TileMemory {
     #[inline(always)]
     pub fn word_mut(&mut self, word: u8) -> Result<&mut [[u32; TILE_PIXELS]], Cause> {
         let (first, count) = (usize::from(word) * self.samples, self.planes.len());
+        self.uniform
+            .iter_mut()
+            .skip(first)
+            .take(self.samples)
+            .for_each(|word| *word = None);
         let missing = || {
             Cause::rule(format!(
                 "uses word {word} of tile memory, where a sample has {}",

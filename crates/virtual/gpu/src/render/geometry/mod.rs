@@ -40,7 +40,7 @@ pub struct Chunk {
 pub struct Workspace {
     assembled: Assembled,
     vertices: Vertices,
-    copies: Vec<u32>,
+    copies: Vec<u16>,
 }
 
 impl Workspace {

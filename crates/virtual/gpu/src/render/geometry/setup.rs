@@ -1,5 +1,7 @@
 //! Culls and clips assembled primitives, and gives the survivors their shapes on the screen.
 
+use std::num::NonZeroU16;
+
 use russet_streams::ppp::PolygonMode;
 
 use super::assembly::{Assembly, Kind};
@@ -11,7 +13,7 @@ use crate::render::primitive::{Basis, Batch, Gradients, Plane, Primitive, double
 use crate::render::space::{Rect, SamplePattern};
 use crate::render::state::{DrawState, POSITION_WORDS};
 
-const NOT_COPIED: u32 = u32::MAX;
+const NOT_COPIED: u16 = u16::MAX;
 const MAX_POINT_SIZE_PX: f32 = 512.0;
 
 /// A corner of what clipping left, with its weights in the primitive's vertices.
@@ -36,7 +38,8 @@ pub struct Setup<'a> {
     flat_vertex: usize,
     shaded: &'a Vertices,
     /// Where each shaded vertex is in the batch, once a primitive has needed it.
-    copies: &'a mut [u32],
+    copies: &'a mut [u16],
+    copied: u16,
     batch: &'a mut Batch,
 }
 
@@ -46,7 +49,7 @@ impl<'a> Setup<'a> {
         state: &'a DrawState,
         flat_vertex: u8,
         shaded: &'a Vertices,
-        copies: &'a mut [u32],
+        copies: &'a mut [u16],
         batch: &'a mut Batch,
     ) -> Self {
         copies.fill(NOT_COPIED);
@@ -57,6 +60,7 @@ impl<'a> Setup<'a> {
             flat_vertex: usize::from(flat_vertex).min(2),
             shaded,
             copies,
+            copied: 0,
             batch,
         }
     }
@@ -325,7 +329,7 @@ impl<'a> Setup<'a> {
             outline,
             bounds,
             depth,
-            Some(self.batch.bases.len() as u16 - 1),
+            NonZeroU16::new(self.batch.bases.len() as u16),
         );
     }
 
@@ -358,7 +362,7 @@ impl<'a> Setup<'a> {
         outline: &Outline,
         bounds: Rect,
         depth: Plane,
-        basis: Option<u16>,
+        basis: Option<NonZeroU16>,
     ) {
         let [a, b, c] = origin.assembly.vertices;
         let layer = self.state.layout.layer.map_or(0, |word| {
@@ -383,15 +387,19 @@ impl<'a> Setup<'a> {
             faces_back: origin.faces_back,
         };
         self.batch.tile_entries += bounds.tiles().area();
+        self.batch
+            .footprints
+            .push((bounds.tiles(), primitive.layer));
         self.batch.primitives.push(primitive);
     }
 
     #[inline(always)]
-    fn copy(&mut self, vertex: u16) -> u32 {
+    fn copy(&mut self, vertex: u16) -> u16 {
         let copy = &mut self.copies[usize::from(vertex)];
         if *copy == NOT_COPIED {
             let attributes = &mut self.batch.attributes;
-            *copy = attributes.len() as u32;
+            *copy = self.copied;
+            self.copied += 1;
             attributes.push(self.shaded.on_screen(vertex).reciprocal_w);
             attributes.extend(self.shaded.floats(
                 vertex,

@@ -9,7 +9,7 @@ use fearless_simd::{i32x16, prelude::*, u32x16};
 use crate::render::primitive::{Primitive, Shape};
 use crate::render::space::{
     BLOCK_PIXELS, BLOCK_PX, Coverage, EVERY_SAMPLE, Fixed, MAX_SAMPLES, PIXEL_IN_TILE,
-    SUBPIXEL_BITS, SUBPIXELS, SamplePattern, TILE_BLOCKS, TILE_PX, morton,
+    SUBPIXEL_BITS, SUBPIXELS, SamplePattern, TILE_BLOCKS, TILE_PX,
 };
 
 /// An edge function this far from zero keeps its sign over the whole tile.
@@ -47,20 +47,32 @@ impl Hits {
             .map(|(&block, &coverage)| (usize::from(block) % TILE_BLOCKS, coverage))
     }
 
+    /// Replaces each block's coverage, and drops the blocks that have none left.
     #[inline(always)]
     pub fn narrow(&mut self, mut remaining: impl FnMut(usize, Coverage) -> Coverage) {
-        for index in 0..std::mem::take(&mut self.count).min(TILE_BLOCKS) {
+        let mut count = 0;
+        for index in 0..self.count.min(TILE_BLOCKS) {
             let block = usize::from(self.blocks[index]) % TILE_BLOCKS;
-            self.push(block, remaining(block, self.coverage[index]));
+            self.put(&mut count, block, remaining(block, self.coverage[index]));
         }
+        self.count = count;
     }
 
+    /// The caller holds the count, so that it stays in a register.
     #[inline(always)]
-    fn push(&mut self, block: usize, coverage: Coverage) {
-        self.blocks[self.count % TILE_BLOCKS] = block as u8;
-        self.coverage[self.count % TILE_BLOCKS] = coverage;
-        self.count += usize::from(coverage != 0);
+    fn put(&mut self, count: &mut usize, block: usize, coverage: Coverage) {
+        self.blocks[*count % TILE_BLOCKS] = block as u8;
+        self.coverage[*count % TILE_BLOCKS] = coverage;
+        *count += usize::from(coverage != 0);
     }
+}
+
+/// The number of the block in a column of the first row. A row's first block is at twice this.
+const BLOCK_NUMBERS: [u8; 8] = [0, 1, 4, 5, 16, 17, 20, 21];
+
+#[inline(always)]
+fn block_at(column: u32, row: u32) -> usize {
+    usize::from(BLOCK_NUMBERS[column as usize % 8] + 2 * BLOCK_NUMBERS[row as usize % 8])
 }
 
 /// `a x + b y + c[sample]`, in pixels of the tile, is negative outside.
@@ -148,11 +160,10 @@ pub fn rasterise<S: Simd>(
     pattern: &SamplePattern,
     hits: &mut Hits,
 ) {
-    hits.count = 0;
-    match pattern.count {
+    hits.count = match pattern.count {
         1 => rasterise_samples(simd, primitive, origin_px, &pattern.offsets[..1], hits),
         count => rasterise_samples(simd, primitive, origin_px, &pattern.offsets[..count], hits),
-    }
+    };
 }
 
 #[inline(always)]
@@ -162,7 +173,7 @@ fn rasterise_samples<S: Simd>(
     origin_px: [u32; 2],
     offsets: &[Fixed],
     hits: &mut Hits,
-) {
+) -> usize {
     let Primitive {
         corners: [p, q, r],
         bounds,
@@ -191,7 +202,7 @@ fn rasterise_samples<S: Simd>(
                 Edge::new(q, r, clockwise, origin, offsets),
                 Edge::new(r, p, clockwise, origin, offsets),
             ];
-            scan(simd, &edges, window, offsets.len(), hits);
+            scan(simd, &edges, window, offsets.len(), hits)
         }
         shape => {
             let mut edges = [
@@ -204,7 +215,7 @@ fn rasterise_samples<S: Simd>(
                 edges[2] = Edge::new(q, r, clockwise, origin, offsets);
                 edges[3] = Edge::new(s, p, clockwise, origin, offsets);
             }
-            scan(simd, &edges, window, offsets.len(), hits);
+            scan(simd, &edges, window, offsets.len(), hits)
         }
     }
 }
@@ -216,15 +227,16 @@ fn scan<S: Simd, const N: usize>(
     window: Window,
     samples: usize,
     hits: &mut Hits,
-) {
+) -> usize {
     /// Below this area, testing the window as a whole costs more than it saves.
-    const LARGE_WINDOW_PIXELS: i32 = 64;
+    const LARGE_WINDOW_PIXELS: i32 = 256;
+    let mut count = 0;
     if (window.high[0] - window.low[0]) * (window.high[1] - window.low[1]) > LARGE_WINDOW_PIXELS {
         let mut all_inside = true;
         for edge in edges {
             let (least, greatest) = edge.range(window.low, window.high, samples);
             if greatest < 0 {
-                return;
+                return 0;
             }
             all_inside &= least >= 0;
         }
@@ -233,13 +245,14 @@ fn scan<S: Simd, const N: usize>(
             for row in window.blocks(1) {
                 let rows = window.pixels(1, row);
                 for column in window.blocks(0) {
-                    hits.push(
-                        morton(column, row),
+                    hits.put(
+                        &mut count,
+                        block_at(column, row),
                         u64::from(rows & window.pixels(0, column)) * each_sample,
                     );
                 }
             }
-            return;
+            return count;
         }
     }
 
@@ -264,9 +277,10 @@ fn scan<S: Simd, const N: usize>(
                 coverage |=
                     (!signs.simd_lt(0).to_bitmask() & u64::from(pixels)) << (BLOCK_PIXELS * sample);
             }
-            hits.push(morton(column, row), coverage);
+            hits.put(&mut count, block_at(column, row), coverage);
         }
     }
+    count
 }
 
 #[cfg(test)]

@@ -80,7 +80,38 @@ impl DepthTile {
     /// Tests and updates every hit, and leaves in it the samples that pass.
     #[inline(always)]
     pub fn test_hits<S: Simd>(&mut self, simd: S, tests: &Tests, hits: &mut Hits) {
+        let (face, pattern) = (*tests.face, *tests.pattern);
+        // With these known to be constants, the compiler makes a tight loop of the usual case.
+        if face.stencil.is_none() && pattern.count == 1 && tests.unorm_scale.is_none() {
+            let (face, pattern) = (
+                &FaceState {
+                    stencil: None,
+                    ..face
+                },
+                &SamplePattern {
+                    count: 1,
+                    ..pattern
+                },
+            );
+            self.test_each(
+                simd,
+                &Tests {
+                    face,
+                    pattern,
+                    unorm_scale: None,
+                    ..*tests
+                },
+                hits,
+            );
+        } else {
+            self.test_each(simd, tests, hits);
+        }
+    }
+
+    #[inline(always)]
+    fn test_each<S: Simd>(&mut self, simd: S, tests: &Tests, hits: &mut Hits) {
         let reference = u8x16::splat(simd, tests.face.stencil_reference);
+        let planes = (&mut self.depth[..], &mut self.stencil[..]);
         hits.narrow(
             #[inline(always)]
             |block, coverage| {
@@ -88,8 +119,13 @@ impl DepthTile {
                 for sample in 0..tests.pattern.count {
                     let covered = (coverage >> (BLOCK_PIXELS * sample)) as u16;
                     let depth = tests.depth_at(simd, block, sample);
-                    passed |= u64::from(self.test(tests, block, sample, covered, depth, reference))
-                        << (BLOCK_PIXELS * sample);
+                    passed |= u64::from(tests.apply(
+                        (&mut *planes.0, &mut *planes.1),
+                        [block, sample],
+                        covered,
+                        depth,
+                        reference,
+                    )) << (BLOCK_PIXELS * sample);
                 }
                 passed
             },
@@ -117,29 +153,31 @@ impl DepthTile {
                 };
                 // Honeykrisp fails the test on purpose by writing a depth that is not a number.
                 covered &= depth.simd_eq(depth).to_bitmask() as u16;
-                passed |= u64::from(self.test(tests, block, sample, covered, depth, reference)) << (BLOCK_PIXELS * sample);
+                passed |= u64::from(tests.apply((&mut self.depth, &mut self.stencil), [block, sample], covered, depth, reference)) << (BLOCK_PIXELS * sample);
             }
             passed
         })
     }
+}
 
+impl Tests<'_> {
+    /// Tests and updates one sample of a block's pixels, and gives the pixels that pass.
     #[inline(always)]
-    fn test<S: Simd>(
-        &mut self,
-        tests: &Tests,
-        block: usize,
-        sample: usize,
+    fn apply<S: Simd>(
+        &self,
+        (depths, stencils): (&mut [Plane], &mut [Plane]),
+        [block, sample]: [usize; 2],
         covered: u16,
         depth: f32x16<S>,
         reference: u8x16<S>,
     ) -> u16 {
-        let (simd, face) = (depth.simd, tests.face);
+        let (simd, face) = (depth.simd, self.face);
         let first = block * BLOCK_PIXELS;
-        let mut depth = depth.max_precise(tests.range[0]).min(tests.range[1]);
-        if let Some(scale) = tests.unorm_scale {
+        let mut depth = depth.max_precise(self.range[0]).min(self.range[1]);
+        if let Some(scale) = self.unorm_scale {
             depth = (depth * scale).round_ties_even();
         }
-        let stored_words = &mut self.depth[sample][first..][..BLOCK_PIXELS];
+        let stored_words = &mut depths[sample][first..][..BLOCK_PIXELS];
         let stored: f32x16<S> = u32x16::from_slice(simd, stored_words).bitcast();
         let (less, greater) = (
             depth.simd_lt(stored).to_bitmask(),
@@ -149,7 +187,7 @@ impl DepthTile {
         if let Some(stencil) = face.stencil {
             passed &= test_stencil(
                 stencil,
-                &mut self.stencil[sample][first..][..BLOCK_PIXELS],
+                &mut stencils[sample][first..][..BLOCK_PIXELS],
                 reference,
                 covered,
                 passed,

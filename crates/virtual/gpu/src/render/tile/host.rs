@@ -1,8 +1,9 @@
 //! Serves a running group of fragments: its coverage, its tests and its pixels of tile memory.
 
+use fearless_simd::{Level, dispatch, prelude::*, u32x4, u32x16};
+use russet_engine::QUADS;
 use russet_lanes::{
-    BlockStore, Cause, Host, ImageStore, LANES, LaneMask, Lanes, Operand, TextureRead, TileAccess,
-    Trap,
+    BlockStore, Cause, Host, ImageStore, LaneMask, Lanes, Operand, TextureRead, TileAccess, Trap,
 };
 use russet_texture::TilePlace;
 
@@ -21,7 +22,7 @@ type SampleLanes = [LaneMask; MAX_SAMPLES];
 pub struct FragmentHost<'a, 'space> {
     pub textures: TextureHost<'a, 'space>,
     pub frame: &'a Frame,
-    pub place: TilePlace,
+    pub place: &'a TilePlace,
     pub memory: &'a mut TileMemory,
     pub depth: &'a mut DepthTile,
     pub stores_blocks: bool,
@@ -36,32 +37,35 @@ pub struct FragmentHost<'a, 'space> {
 
 /// The lanes whose mask of samples holds this one.
 #[inline(always)]
-fn lanes_with(samples: Operand, sample: usize) -> LaneMask {
+fn lanes_with(level: Level, samples: Operand, sample: usize) -> LaneMask {
     match samples {
         Operand::Scalar(word) => (word >> sample & 1).wrapping_neg(),
-        Operand::Lanes(lanes) => {
-            (0..LANES).fold(0, |mask, lane| mask | (lanes.0[lane] >> sample & 1) << lane)
-        }
+        Operand::Lanes(lanes) => dispatch!(level, simd => {
+            let (low, high) = (u32x16::from_slice(simd, &lanes.0[..16]), u32x16::from_slice(simd, &lanes.0[16..]));
+            !((low & 1 << sample).simd_eq(0).to_bitmask() | (high & 1 << sample).simd_eq(0).to_bitmask() << 16) as LaneMask
+        }),
     }
 }
 
 impl FragmentHost<'_, '_> {
+    #[inline(always)]
+    fn level(&self) -> Level {
+        self.textures.run.job.gpu.simd_level
+    }
+
     /// Runs the tests on those of `samples` that are live and have not had them.
     fn test(&mut self, samples: SampleLanes, depth: Option<Operand>, stencil: Option<Operand>) {
         let due: SampleLanes = std::array::from_fn(|sample| {
             samples[sample] & self.live[sample] & self.untested[sample]
         });
         let mut passed = SampleLanes::default();
-        for quad in 0..self.quads.count {
-            let (block, shift) = (
-                usize::from(self.quads.positions[quad] / 4),
-                4 * usize::from(self.quads.positions[quad] % 4),
-            );
+        for (quad, queued) in self.quads.next().iter().enumerate() {
+            let (block, shift) = (queued.position() / 4, 4 * (queued.position() % 4));
             let place = |sample: usize| BLOCK_PIXELS * sample + shift;
             let mut coverage = (0..MAX_SAMPLES)
                 .map(|sample| (lanes_of_quad(due[sample], quad) as u64) << place(sample))
                 .sum();
-            let Some(tests) = &self.late_tests[usize::from(self.quads.primitives[quad])] else {
+            let Some(tests) = &self.late_tests[queued.primitive()] else {
                 continue;
             };
             if coverage != 0 && tests.face.uses_depth_or_stencil() {
@@ -72,13 +76,9 @@ impl FragmentHost<'_, '_> {
                     depth: depth.map(|depth| words(depth).map(f32::from_bits)),
                     stencil: stencil.map(|stencil| words(stencil).map(|word| word as u8)),
                 };
-                coverage = self.depth.test_quad(
-                    self.textures.run.job.gpu.simd_level,
-                    tests,
-                    block,
-                    coverage,
-                    overrides,
-                );
+                coverage = self
+                    .depth
+                    .test_quad(self.level(), tests, block, coverage, overrides);
             }
             for (sample, lanes) in passed.iter_mut().enumerate() {
                 *lanes |= ((coverage >> place(sample)) as LaneMask & 0xf) << (4 * quad);
@@ -95,7 +95,7 @@ impl FragmentHost<'_, '_> {
     fn sample_lanes(&self, mask: LaneMask, samples: Operand) -> SampleLanes {
         std::array::from_fn(|sample| {
             if sample < self.frame.pattern.count {
-                mask & lanes_with(samples, sample)
+                mask & lanes_with(self.level(), samples, sample)
             } else {
                 0
             }
@@ -130,7 +130,7 @@ impl Host for FragmentHost<'_, '_> {
             return Ok(());
         }
         self.textures
-            .store_block(mask, store, self.memory, self.place)
+            .store_block(mask, store, self.memory, *self.place)
     }
 
     fn tile_load(
@@ -147,7 +147,6 @@ impl Host for FragmentHost<'_, '_> {
                 word,
             );
         }
-        let positions = &self.quads.positions;
         let sample = match self.frame.pattern.count {
             1 => Some(0),
             count => access
@@ -155,18 +154,17 @@ impl Host for FragmentHost<'_, '_> {
                 .common(mask)
                 .map(|samples| samples.trailing_zeros() as usize % count),
         };
+        let (level, quads) = (self.level(), self.quads);
         let Some(sample) = sample else {
             return self.memory.gather(
                 mask,
                 access,
-                |lane| 4 * usize::from(positions[lane / 4]) + lane % 4,
+                |lane| 4 * quads.padded()[lane / 4].position() + lane % 4,
                 word,
             );
         };
-        let quads = TileMemory::quads(&mut self.memory.word_mut(access.word)?[sample]);
-        for (lanes, &position) in word.0.as_chunks_mut().0.iter_mut().zip(positions) {
-            *lanes = quads[usize::from(position)];
-        }
+        let plane = &self.memory.word_mut(access.word)?[sample];
+        dispatch!(level, simd => quads.gather(simd, plane, 0, word));
         Ok(())
     }
 
@@ -195,31 +193,24 @@ impl Host for FragmentHost<'_, '_> {
                 &splat
             }
         };
-        let quad_data = || data.0.as_chunks::<4>().0.iter().zip(&self.quads.positions);
-        for (sample, (plane, live)) in self
-            .memory
-            .word_mut(access.word)?
-            .iter_mut()
-            .zip(self.live)
-            .enumerate()
-        {
-            let (quads, lanes) = (
-                TileMemory::quads(plane),
-                mask & live & lanes_with(access.samples, sample),
-            );
+        let (level, data, queued) = (self.level(), data.0.as_chunks::<4>().0, self.quads.padded());
+        for (sample, plane) in self.memory.word_mut(access.word)?.iter_mut().enumerate() {
+            let words = TileMemory::quads(plane);
+            let lanes =
+                mask & self.live[sample % MAX_SAMPLES] & lanes_with(level, access.samples, sample);
             if lanes & bits == u32::MAX {
-                quad_data().for_each(|(data, &position)| quads[usize::from(position)] = *data);
-            } else if lanes != 0 {
-                for (quad, (data, &position)) in quad_data().enumerate() {
-                    let (words, written) = (
-                        &mut quads[usize::from(position)],
-                        &QUAD_LANES[lanes_of_quad(lanes, quad)],
-                    );
-                    let merged = |lane: usize| {
-                        words[lane] ^ (words[lane] ^ data[lane]) & written[lane] & bits
-                    };
-                    *words = [merged(0), merged(1), merged(2), merged(3)];
+                for quad in 0..QUADS {
+                    words[queued[quad].position()] = data[quad];
                 }
+            } else if lanes != 0 {
+                dispatch!(level, simd => {
+                    for quad in 0..QUADS {
+                        let words = &mut words[queued[quad].position()];
+                        let (old, new) = (u32x4::from_slice(simd, words), u32x4::from_slice(simd, &data[quad]));
+                        let written = u32x4::from_slice(simd, &QUAD_LANES[lanes_of_quad(lanes, quad)]) & bits;
+                        (old ^ (old ^ new) & written).store_slice(words);
+                    }
+                });
             }
         }
         Ok(())

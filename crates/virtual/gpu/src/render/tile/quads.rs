@@ -1,9 +1,10 @@
-//! The quads that make up one SIMD group of fragments.
+//! The quads that wait to run as a SIMD group of fragments.
 
+use fearless_simd::{prelude::*, u32x4, u32x8};
 use russet_engine::QUADS;
 use russet_lanes::{LaneMask, Lanes};
 
-use crate::render::space::{BLOCK_PIXELS, Coverage, EVERY_SAMPLE, MAX_SAMPLES, PIXEL_IN_TILE};
+use crate::render::space::{Coverage, EVERY_SAMPLE, MAX_SAMPLES, PIXEL_IN_TILE};
 
 /// The samples of a block's first quad.
 pub const QUAD_SAMPLES: Coverage = 0xf * EVERY_SAMPLE;
@@ -25,84 +26,143 @@ pub fn lanes_of_quad(mask: LaneMask, quad: usize) -> usize {
     (mask >> (4 * quad)) as usize % 16
 }
 
+/// From the low byte up: its number within the tile, which of the recent primitives it is from,
+/// and the covered lanes of each sample in four bits each.
 #[derive(Clone, Copy, Default)]
+pub struct Quad(u32);
+
+impl Quad {
+    const SAMPLES_SHIFT: usize = 16;
+
+    #[inline(always)]
+    pub fn position(self) -> usize {
+        usize::from(self.0 as u8)
+    }
+
+    #[inline(always)]
+    pub fn primitive(self) -> usize {
+        usize::from((self.0 >> 8) as u8)
+    }
+
+    #[inline(always)]
+    fn covered_lanes(self, sample: usize) -> u32 {
+        self.0 >> (Self::SAMPLES_SHIFT + 4 * sample) & 0xf
+    }
+}
+
+#[derive(Default)]
 pub struct Quads {
-    pub count: usize,
-    /// Each quad's number within the tile. Those past the count are stale.
-    pub positions: [u8; QUADS],
-    /// Which of the recent primitives each quad is from.
-    pub primitives: [u8; QUADS],
-    /// Each four quads, as if they were a block.
-    coverage: [Coverage; 2],
+    /// Below a group's worth, but for the moment after a block is added.
+    count: usize,
+    queue: [Quad; 2 * QUADS],
 }
 
 impl Quads {
     #[inline(always)]
-    pub fn clear(&mut self) {
-        (self.count, self.coverage) = (0, [0; 2]);
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
     }
 
-    /// `coverage` lies within [`QUAD_SAMPLES`]. A quad with none is not added.
     #[inline(always)]
-    pub fn push(&mut self, position: u8, primitive: u8, coverage: Coverage) {
-        let index = self.count % QUADS;
-        (self.positions[index], self.primitives[index]) = (position, primitive);
-        self.coverage[index / 4] |= coverage << (4 * (index % 4));
-        self.count += usize::from(coverage != 0);
+    pub fn fills_a_group(&self) -> bool {
+        self.count >= QUADS
     }
 
-    /// Adds the four quads of a block, to a group that has none or four.
+    /// The quads of the next group.
     #[inline(always)]
-    pub fn push_block(&mut self, first_position: u8, primitive: u8, coverage: Coverage) {
-        let half = self.count / 4 % 2;
-        self.positions.as_chunks_mut().0[half] = [0, 1, 2, 3].map(|quad| first_position + quad);
-        self.primitives.as_chunks_mut().0[half] = [primitive; 4];
-        self.coverage[half] = coverage;
-        self.count += 4;
+    pub fn next(&self) -> &[Quad] {
+        &self.queue[..self.count.min(QUADS)]
     }
 
-    /// Every lane of every quad: the uncovered ones help with derivatives.
+    /// As [`Self::next`], with stale quads to fill the group.
+    #[inline(always)]
+    pub fn padded(&self) -> &[Quad; QUADS] {
+        &self.queue.as_chunks().0[0]
+    }
+
+    #[inline(always)]
+    pub fn drop_group(&mut self) {
+        self.count = self.count.saturating_sub(QUADS);
+        self.queue.copy_within(QUADS..QUADS + 4, 0);
+    }
+
+    /// Adds those quads of a block that have a covered sample.
+    #[inline(always)]
+    pub fn push_block(&mut self, block: usize, primitive: usize, coverage: Coverage) {
+        /// Moves the four samples' lanes from 16 bits apart to the top 16 bits.
+        const GATHER: u64 = 1 << 48 | 1 << 36 | 1 << 24 | 1 << 12;
+        let mut count = self.count;
+        for quad in 0..4 {
+            let samples =
+                ((coverage >> (4 * quad) & QUAD_SAMPLES).wrapping_mul(GATHER) >> 48) as u32;
+            self.queue[count % (2 * QUADS)] = Quad(
+                (4 * block + quad) as u32
+                    | (primitive as u32) << 8
+                    | samples << Quad::SAMPLES_SHIFT,
+            );
+            count += usize::from(samples != 0);
+        }
+        self.count = count;
+    }
+
+    /// Every lane of every quad of the next group: the uncovered ones help with derivatives.
     #[inline(always)]
     pub fn threads(&self) -> LaneMask {
-        ((1u64 << (4 * self.count)) - 1) as LaneMask
+        ((1u64 << (4 * self.next().len())) - 1) as LaneMask
     }
 
-    /// For each sample, the lanes in which it is covered.
+    /// For each of the first `samples` samples, the lanes in which it is covered.
     #[inline(always)]
-    pub fn covered_lanes(&self) -> [LaneMask; MAX_SAMPLES] {
-        std::array::from_fn(|sample| {
-            let half =
-                |half: usize| u32::from((self.coverage[half] >> (BLOCK_PIXELS * sample)) as u16);
-            half(0) | half(1) << BLOCK_PIXELS
-        })
+    pub fn covered_lanes(&self, samples: usize) -> [LaneMask; MAX_SAMPLES] {
+        let mut covered = [0; MAX_SAMPLES];
+        for (sample, lanes) in covered.iter_mut().enumerate().take(samples) {
+            for (index, quad) in self.padded().iter().enumerate() {
+                *lanes |= quad.covered_lanes(sample) << (4 * index);
+            }
+            *lanes &= self.threads();
+        }
+        covered
+    }
+
+    /// Gives each lane its pixel's word of a plane, plus `addend`.
+    #[inline(always)]
+    pub fn gather<S: Simd>(
+        &self,
+        simd: S,
+        plane: &russet_texture::Plane,
+        addend: u32,
+        lanes: &mut Lanes,
+    ) {
+        let words = plane.as_chunks::<4>().0;
+        for (lanes, [first, second]) in lanes
+            .0
+            .as_chunks_mut::<8>()
+            .0
+            .iter_mut()
+            .zip(self.padded().as_chunks().0)
+        {
+            let pair = u32x4::from_slice(simd, &words[first.position()])
+                .combine(u32x4::from_slice(simd, &words[second.position()]));
+            (pair + addend).store_slice(lanes);
+        }
     }
 
     /// Each lane's X or Y within the tile, plus `origin`.
     #[inline(always)]
-    pub fn coordinates(&self, axis: u8, origin: u32, lanes: &mut Lanes) {
-        let quads = PIXEL_IN_TILE[usize::from(axis) % 2].as_chunks::<4>().0;
-        for (lanes, &position) in lanes
-            .0
-            .as_chunks_mut::<4>()
-            .0
-            .iter_mut()
-            .zip(&self.positions)
-        {
-            let [a, b, c, d] = quads[usize::from(position)];
-            *lanes = [a + origin, b + origin, c + origin, d + origin];
-        }
+    pub fn coordinates<S: Simd>(&self, simd: S, axis: u8, origin: u32, lanes: &mut Lanes) {
+        self.gather(simd, &PIXEL_IN_TILE[usize::from(axis) % 2], origin, lanes);
     }
 }
 
 /// Gives each lane a bit for each of `masks` that holds it.
 #[inline(always)]
-pub fn transpose(masks: &[LaneMask], lanes: &mut Lanes) {
-    for (quad, lanes) in lanes.0.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-        let mut words = [0; 4];
+pub fn transpose<S: Simd>(simd: S, masks: &[LaneMask], lanes: &mut Lanes) {
+    let lane_bits = u32x8::from_slice(simd, &[1, 2, 4, 8, 16, 32, 64, 128]);
+    for (slice, lanes) in lanes.0.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+        let mut words = u32x8::splat(simd, 0);
         for (bit, &mask) in masks.iter().enumerate() {
-            let present = &QUAD_LANES[lanes_of_quad(mask, quad)];
-            (0..4).for_each(|lane| words[lane] |= present[lane] & 1 << bit);
+            words |= (lane_bits & mask >> (8 * slice)).min(1) << bit as u32;
         }
-        *lanes = words;
+        words.store_slice(lanes);
     }
 }

@@ -3,6 +3,9 @@
 //! Invariant: a group holds quads of one draw, from any of its primitives, and groups run in the
 //! order in which their quads came. Where order matters, a group holds no quad twice.
 
+use std::sync::atomic::Ordering;
+
+use fearless_simd::{Simd, dispatch};
 use russet_engine::QUADS;
 use russet_lanes::{LaneMask, Lanes, Stage, SystemValue};
 use russet_texture::TilePlace;
@@ -10,13 +13,13 @@ use russet_texture::TilePlace;
 use super::coefficients::{self, Register};
 use super::depth::{DepthTile, Tests};
 use super::host::FragmentHost;
-use super::quads::{QUAD_SAMPLES, Quads, transpose};
+use super::quads::{QUAD_SAMPLES, Quad, Quads, transpose};
 use crate::fault::{Fault, Unit};
 use crate::job::Job;
 use crate::render::active::Shading;
 use crate::render::primitive::{Batch, Primitive};
 use crate::render::space::{
-    BLOCK_PIXELS, Coverage, EVERY_SAMPLE, Fixed, PIXEL_IN_TILE, SUBPIXELS, TILE_PX, covered_pixels,
+    BLOCK_PIXELS, Coverage, EVERY_SAMPLE, Fixed, MAX_SAMPLES, PIXEL_IN_TILE, SUBPIXELS, TILE_PX,
 };
 use crate::render::state::FaceState;
 use crate::render::{ActiveDraw, Frame};
@@ -44,7 +47,7 @@ impl<'a> Source<'a> {
 pub struct Workspace {
     memory: TileMemory,
     depth: DepthTile,
-    registers: Vec<Register>,
+    registers: [Vec<Register>; RECENT_PRIMITIVES],
 }
 
 impl Workspace {
@@ -69,7 +72,7 @@ impl Workspace {
             draw: None,
             quads: Quads::default(),
             registers: &mut self.registers,
-            register_count: 0,
+            tests_late: false,
             latest: 0,
             faces_back: [false; RECENT_PRIMITIVES],
             late_tests: [None; RECENT_PRIMITIVES],
@@ -91,9 +94,8 @@ pub struct Tile<'a> {
     run: Option<Run<'a>>,
     draw: Option<&'a ActiveDraw>,
     quads: Quads,
-    /// `register_count` for each recent primitive.
-    registers: &'a mut Vec<Register>,
-    register_count: usize,
+    tests_late: bool,
+    registers: &'a mut [Vec<Register>; RECENT_PRIMITIVES],
     latest: usize,
     faces_back: [bool; RECENT_PRIMITIVES],
     late_tests: [Option<Tests<'a>>; RECENT_PRIMITIVES],
@@ -146,95 +148,64 @@ impl<'a> Tile<'a> {
             }),
             None,
         );
-        self.register_count = 0;
+        self.registers.iter_mut().for_each(Vec::clear);
         self.faces_back = [false; RECENT_PRIMITIVES];
-        self.late_tests = [None; RECENT_PRIMITIVES];
+        self.tests_late = false;
         Ok(())
     }
 
     /// The quads that follow, of which there must be one, belong to this primitive.
     #[inline]
     pub fn use_primitive(&mut self, source: Source<'a>) -> Result<(), Fault> {
-        let (Shading::Deferred(launch) | Shading::InOrder(launch) | Shading::TestsLate(launch)) =
-            &source.draw.shading
-        else {
-            return Ok(());
-        };
         if !self
             .draw
             .is_some_and(|draw| std::ptr::eq(draw, source.draw))
         {
+            let (Shading::Deferred(launch) | Shading::InOrder(launch) | Shading::TestsLate(launch)) =
+                &source.draw.shading
+            else {
+                return Ok(());
+            };
             self.use_program(Unit::Shader(Stage::Fragment), launch)?;
             self.draw = Some(source.draw);
-            self.register_count = source.draw.state.coefficients.len();
-            self.registers.resize(
-                self.registers
-                    .len()
-                    .max(RECENT_PRIMITIVES * self.register_count),
-                Register::default(),
-            );
+            self.tests_late = matches!(source.draw.shading, Shading::TestsLate(_));
         }
         self.latest = (self.latest + 1) % RECENT_PRIMITIVES;
         self.faces_back[self.latest] = source.primitive.faces_back;
-        if let Shading::TestsLate(_) = source.draw.shading {
+        if self.tests_late {
             self.late_tests[self.latest] = Some(self.tests(source));
         }
-        if self.register_count > 0 {
-            let origin = self.origin();
-            coefficients::set_up(
-                source,
-                origin,
-                &mut self.registers[self.latest * self.register_count..][..self.register_count],
-            );
-        }
+        let (origin, registers) = (self.origin(), &mut self.registers[self.latest]);
+        registers.resize(source.draw.state.coefficients.len(), Register::default());
+        dispatch!(self.job.gpu.simd_level, simd => coefficients::set_up(simd, source, origin, registers));
         Ok(())
     }
 
     /// Queues samples that nothing in the queue also covers.
     #[inline(always)]
     pub fn shade(&mut self, block: usize, coverage: Coverage) -> Result<(), Fault> {
-        let (first, primitive) = ((4 * block) as u8, self.latest as u8);
-        let pixels = covered_pixels(coverage);
-        let pairs = pixels | pixels >> 1;
-        let has_every_quad = (pairs | pairs >> 2) & 0x1111 == 0x1111;
-        if has_every_quad && self.quads.count.is_multiple_of(4) {
-            self.quads.push_block(first, primitive, coverage);
-            return if self.quads.count == QUADS {
-                self.flush()
-            } else {
-                Ok(())
-            };
+        self.quads.push_block(block, self.latest, coverage);
+        if self.quads.fills_a_group() {
+            self.run_group()
+        } else {
+            Ok(())
         }
-        for quad in 0..4 {
-            self.quads.push(
-                first + quad,
-                primitive,
-                coverage >> (4 * quad) & QUAD_SAMPLES,
-            );
-            if self.quads.count == QUADS {
-                self.flush()?;
-            }
-        }
-        Ok(())
     }
 
     /// Queues samples that must be shaded after all that came before in their quads.
     #[inline(always)]
     pub fn shade_in_order(&mut self, block: usize, coverage: Coverage) -> Result<(), Fault> {
-        let Quads {
-            count,
-            positions,
-            primitives,
-            ..
-        } = &self.quads;
-        if usize::from(primitives[0]) != self.latest {
-            let overlaps = |&position: &u8| {
-                usize::from(position / 4) == block
-                    && coverage >> (4 * (position % 4)) & QUAD_SAMPLES != 0
-            };
-            if positions[..*count].iter().any(overlaps) {
-                self.flush()?;
-            }
+        let queued = self.quads.next();
+        let overlaps = |quad: &Quad| {
+            quad.position() / 4 == block
+                && coverage >> (4 * (quad.position() % 4)) & QUAD_SAMPLES != 0
+        };
+        if queued
+            .first()
+            .is_some_and(|quad| quad.primitive() != self.latest)
+            && queued.iter().any(overlaps)
+        {
+            self.run_group()?;
         }
         self.shade(block, coverage)
     }
@@ -242,7 +213,7 @@ impl<'a> Tile<'a> {
     /// Makes depth and stencil final for everything that is queued.
     #[inline(always)]
     pub fn settle_tests(&mut self) -> Result<(), Fault> {
-        if self.late_tests[self.latest].is_some() {
+        if self.tests_late {
             self.flush()
         } else {
             Ok(())
@@ -250,64 +221,84 @@ impl<'a> Tile<'a> {
     }
 
     /// Runs the queued quads.
+    #[inline(always)]
     pub fn flush(&mut self) -> Result<(), Fault> {
-        let Some(run) = self.run.as_ref().filter(|_| self.quads.count > 0) else {
-            return Ok(());
-        };
-        let (quads, place, frame) = (&self.quads, self.place, self.frame);
-        let covered = quads.covered_lanes();
-        let recent = |quad: usize| usize::from(quads.primitives[quad]) % RECENT_PRIMITIVES;
+        if self.quads.is_empty() {
+            Ok(())
+        } else {
+            self.run_group()
+        }
+    }
+
+    /// Starts the next group, and gives its coverage.
+    #[inline(always)]
+    fn start_group<S: Simd>(&mut self, simd: S, run: &Run) -> [LaneMask; MAX_SAMPLES] {
+        let Self {
+            quads,
+            place,
+            frame,
+            faces_back,
+            ..
+        } = self;
+        let covered = quads.covered_lanes(frame.pattern.count);
         run.start(
             &mut self.core.group,
             quads.threads(),
+            #[inline(always)]
             |value, lanes| match value {
                 SystemValue::Pixel(axis) => {
-                    quads.coordinates(axis, place.origin_px[usize::from(axis) % 2], lanes)
+                    quads.coordinates(simd, axis, place.origin_px[usize::from(axis) % 2], lanes)
                 }
-                SystemValue::PixelInTile(axis) => quads.coordinates(axis, 0, lanes),
+                SystemValue::PixelInTile(axis) => quads.coordinates(simd, axis, 0, lanes),
                 SystemValue::CoverageMask if frame.pattern.count == 1 => {
-                    transpose(&covered[..1], lanes)
+                    transpose(simd, &covered[..1], lanes)
                 }
-                SystemValue::CoverageMask => transpose(&covered, lanes),
+                SystemValue::CoverageMask => transpose(simd, &covered, lanes),
                 SystemValue::BackFacing => {
-                    let back = (0..QUADS)
-                        .map(|quad| {
-                            (0xf * LaneMask::from(self.faces_back[recent(quad)])) << (4 * quad)
-                        })
-                        .sum();
-                    transpose(&[back], lanes);
+                    for (lanes, quad) in lanes.0.as_chunks_mut().0.iter_mut().zip(quads.padded()) {
+                        *lanes = [faces_back[quad.primitive() % RECENT_PRIMITIVES].into(); 4];
+                    }
                 }
-                SystemValue::GroupInGrid(axis @ (0 | 1)) => {
-                    *lanes = Lanes::splat(
-                        place.origin_px[usize::from(axis)]
-                            / frame.hardware_tile_px[usize::from(axis)],
-                    );
+                other => {
+                    *lanes = Lanes::splat(match other {
+                        SystemValue::GroupInGrid(axis @ (0 | 1)) => {
+                            place.origin_px[usize::from(axis)]
+                                / frame.hardware_tile_px[usize::from(axis)]
+                        }
+                        SystemValue::Layer | SystemValue::GroupInGrid(_) => place.layer,
+                        SystemValue::SamplePositions => frame.sample_positions,
+                        SystemValue::SampleCount => frame.pattern.count as u32,
+                        _ => 0,
+                    });
                 }
-                SystemValue::Layer | SystemValue::GroupInGrid(_) => {
-                    *lanes = Lanes::splat(place.layer)
-                }
-                SystemValue::SamplePositions => *lanes = Lanes::splat(frame.sample_positions),
-                SystemValue::SampleCount => *lanes = Lanes::splat(frame.pattern.count as u32),
-                _ => *lanes = Lanes::ZERO,
             },
         );
+        covered
+    }
 
+    fn run_group(&mut self) -> Result<(), Fault> {
+        let Some(run) = self.run else { return Ok(()) };
+        let covered = dispatch!(self.job.gpu.simd_level, simd => self.start_group(simd, &run));
         let mut context = run.context();
-        for (quad, registers) in context.coefficients.quads.iter_mut().enumerate() {
-            *registers =
-                &self.registers[recent(quad) * self.register_count..][..self.register_count];
+        for (registers, quad) in context
+            .coefficients
+            .quads
+            .iter_mut()
+            .zip(self.quads.padded())
+        {
+            *registers = &self.registers[quad.primitive() % RECENT_PRIMITIVES];
         }
         let mut host = FragmentHost {
-            textures: TextureHost::new(*run, &mut self.core.textures),
-            frame,
-            place,
+            textures: TextureHost::new(run, &mut self.core.textures),
+            frame: self.frame,
+            place: &self.place,
             memory: self.memory,
             depth: self.depth,
             stores_blocks: self.stores_blocks,
-            quads,
+            quads: &self.quads,
             late_tests: &self.late_tests,
             live: covered,
-            untested: if self.late_tests[self.latest].is_some() {
+            untested: if self.tests_late {
                 covered
             } else {
                 Default::default()
@@ -325,9 +316,9 @@ impl<'a> Tile<'a> {
             .filter(|draw| host.visible_samples > 0 && draw.state.occlusion_query.is_some())
         {
             draw.visible_samples
-                .fetch_add(host.visible_samples, std::sync::atomic::Ordering::Relaxed);
+                .fetch_add(host.visible_samples, Ordering::Relaxed);
         }
-        self.quads.clear();
+        self.quads.drop_group();
         Ok(())
     }
 }

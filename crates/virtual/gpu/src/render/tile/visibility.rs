@@ -69,6 +69,12 @@ impl Visibility {
             if entries.len() == PRIMITIVES_PER_CHECK {
                 job.check_time(crate::Unit::VertexStream, work.source(entries[0]).draw.at)?;
             }
+            // Other cores wrote the primitives. Touching them all first lets the misses overlap.
+            std::hint::black_box(
+                entries
+                    .iter()
+                    .fold(0, |all, &entry| all | work.source(entry).primitive.view),
+            );
             for &entry in entries {
                 let source = work.source(entry);
                 let wanted = [source.face().uses_depth(), source.face().stencil.is_some()];
