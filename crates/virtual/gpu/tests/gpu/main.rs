@@ -1,6 +1,7 @@
-//! Drives the GPU with hand-made M4 streams and machine code, and reads what it leaves in memory.
+//! Drives the GPU with hand-made streams and machine code, and reads what it leaves in memory.
 
 mod faults;
+mod g13;
 mod rig;
 mod rules;
 mod scheduling;
