@@ -150,6 +150,22 @@ impl Reader<'_> {
         )
     }
 
+    /// The mask of the lanes whose values a scan gives to this one.
+    fn lanes_combined(&self, scan: Scan) -> Value {
+        let b = self.b;
+        match scan {
+            Scan::Inclusive => b.inot(b.ishl(!1u32, self.lane())),
+            Scan::Exclusive => b.inot(b.ishl(!0u32, self.lane())),
+            Scan::Reduce(size) => {
+                let size = u32::from(size);
+                b.ishl(
+                    u32::MAX >> (SUBGROUP_SIZE - size),
+                    b.iand(self.lane(), !(size - 1)),
+                )
+            }
+        }
+    }
+
     fn reduce(&self, inst: &Instruction, alu: Alu) -> Result<Values> {
         let b = self.b;
         let scan = match inst.named(3, GroupOperation::from_u32)? {
@@ -163,6 +179,10 @@ impl Reader<'_> {
             other => return unsupported("group operation", other),
         };
         let data = self.operand(inst, 4)?;
+        if data.ty.scalar()?.bits == 64 {
+            let lanes = b.iand(self.ballot(Shader::TRUE)?, self.lanes_combined(scan));
+            return self.wide_reduction(inst.word(4)?, alu, lanes);
+        }
         let is_signed = matches!(alu, Alu::IMin | Alu::IMax);
         let half = 1i32 << (data.ty.scalar()?.bits.min(32) - 1);
         let combine = |word| {

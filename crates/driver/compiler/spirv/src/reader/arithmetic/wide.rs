@@ -1,6 +1,6 @@
 //! 64-bit integers, as pairs of words.
 
-use russet_ir::{Builder, Value, Values, Wide};
+use russet_ir::{Alu, Builder, Machine, SUBGROUP_SIZE, Value, Values, Wide};
 use smallvec::{SmallVec, smallvec};
 use spirv::{GlslStd450Op as Glsl, Op};
 
@@ -120,6 +120,53 @@ impl Reader<'_> {
             } else {
                 smallvec![self.narrow(wide.low, result)]
             })
+        })
+    }
+
+    /// Combines the values of the lanes in the mask `lanes`, one by one: the hardware's reductions
+    /// take words only.
+    pub(in crate::reader) fn wide_reduction(
+        &self,
+        operand: Id,
+        alu: Alu,
+        lanes: Value,
+    ) -> Result<Values> {
+        let b = self.b;
+        let signed = matches!(alu, Alu::IMin | Alu::IMax);
+        let identity = match alu {
+            Alu::IAdd | Alu::Or | Alu::Xor | Alu::UMax => 0,
+            Alu::IMul => 1,
+            Alu::And | Alu::UMin => -1,
+            Alu::IMin => i64::MAX,
+            Alu::IMax => i64::MIN,
+            _ => return unsupported("64-bit reductions with", alu),
+        };
+        let combine = |x: Wide, y: Wide| match alu {
+            Alu::IAdd => b.wide_add(x, y),
+            Alu::IMul => self.wide_multiply(x, y),
+            Alu::IMin | Alu::UMin => select(b, less(b, x, y, signed), x, y),
+            Alu::IMax | Alu::UMax => select(b, less(b, x, y, signed), y, x),
+            _ => b.wide(b.alu(alu, &[x.low, y.low]), b.alu(alu, &[x.high, y.high])),
+        };
+        self.map_wide(&[operand], signed, |[own, ..]| {
+            let (low, high) = (
+                b.variable(identity as u32),
+                b.variable((identity >> 32) as u32),
+            );
+            b.for_range(0, SUBGROUP_SIZE, |lane| {
+                let theirs = |word| b.machine(Machine::Shuffle, &[word, lane])[0];
+                let so_far = b.wide(b.get(low), b.get(high));
+                let combined = combine(so_far, b.wide(theirs(own.low), theirs(own.high)));
+                let next = select(
+                    b,
+                    b.ine(b.iand(b.ushr(lanes, lane), 1), 0),
+                    combined,
+                    so_far,
+                );
+                b.set(low, next.low);
+                b.set(high, next.high);
+            });
+            Ok(smallvec![b.get(low), b.get(high)])
         })
     }
 
