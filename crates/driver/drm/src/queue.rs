@@ -51,30 +51,18 @@ impl Queue {
         })
     }
 
-    /// Runs `commands` after `waits`, which must all have fences, and then signals `signals`.
-    /// A long list takes several submissions. The kernel refuses an empty one.
-    pub fn submit(
-        &mut self,
-        commands: &[Command],
-        waits: &[SyncPoint],
-        signals: &[SyncPoint],
-    ) -> Result<()> {
-        let limit = self
-            .device
+    /// The most commands that one submission may have.
+    pub fn max_commands(&self) -> usize {
+        self.device
             .node()
             .params()
             .max_commands_per_submission
-            .max(1) as usize;
-        let (mut rest, mut waits) = (commands, waits);
-        while rest.len() > limit {
-            let (first, others) = rest.split_at(limit);
-            self.submit_once(first, waits, &[])?;
-            (rest, waits) = (others, &[]);
-        }
-        self.submit_once(rest, waits, signals)
+            .max(1) as usize
     }
 
-    fn submit_once(
+    /// Runs `commands` after `waits`, which must all have fences, and then signals `signals`.
+    /// The kernel refuses an empty list, and one longer than [`max_commands`](Self::max_commands).
+    pub fn submit(
         &mut self,
         commands: &[Command],
         waits: &[SyncPoint],

@@ -50,12 +50,11 @@ impl<'a, T> In<'a, T> {
     /// # Safety
     /// As for [`follow`](Self::follow).
     pub unsafe fn follow_string(self, pointer: *const c_char) -> &'a CStr {
-        // SAFETY: the contract makes a string that is not null end in a zero.
         if pointer.is_null() {
-            c""
-        } else {
-            unsafe { CStr::from_ptr(pointer) }
+            return c"";
         }
+        // SAFETY: the contract makes a string that is not null end in a zero.
+        unsafe { CStr::from_ptr(pointer) }
     }
 }
 

@@ -43,7 +43,7 @@ struct State {
     last_serial: u64,
     deferred: VecDeque<Job>,
     drainer: Option<JoinHandle<()>>,
-    /// The fence of each launched job whose outcome has not been read, oldest first.
+    /// The fence of each submission whose outcome has not been read, oldest first.
     unchecked: VecDeque<(u64, Syncobj)>,
     spare: Vec<Syncobj>,
 }
@@ -171,22 +171,33 @@ impl Scheduler {
         }
     }
 
+    /// A long job takes several submissions, each with a fence of its own that tells its outcome.
     fn launch(&self, state: &mut State, job: &Job) -> Result {
-        let outcome = match state.spare.pop() {
-            Some(syncobj) => syncobj,
-            None => Syncobj::new(&self.device, false)?,
-        };
         let serial = job.signals.last().map_or(0, |progress| progress.value);
-        let mut signals = points(&job.signals);
-        signals.push(outcome.point(0));
         let commands = if job.commands.is_empty() {
             self.nothing.commands()
         } else {
             &job.commands
         };
-        let launched = state.kernel.submit(commands, &points(&job.waits), &signals);
-        launched.map_err(|error| self.lose(error.to_string()))?;
-        state.unchecked.push_back((serial, outcome));
+        let mut waits = points(&job.waits);
+        let mut parts = commands.chunks(state.kernel.max_commands()).peekable();
+        while let Some(part) = parts.next() {
+            let outcome = match state.spare.pop() {
+                Some(syncobj) => syncobj,
+                None => Syncobj::new(&self.device, false)?,
+            };
+            let mut signals = if parts.peek().is_none() {
+                points(&job.signals)
+            } else {
+                Vec::new()
+            };
+            signals.push(outcome.point(0));
+            let launched = state
+                .kernel
+                .submit(part, &std::mem::take(&mut waits), &signals);
+            launched.map_err(|error| self.lose(error.to_string()))?;
+            state.unchecked.push_back((serial, outcome));
+        }
         Ok(())
     }
 

@@ -344,3 +344,26 @@ fn a_condition_is_read_when_the_draw_runs() {
     });
     gpu.expect(&target, |_, _, _| GREEN);
 }
+
+#[test]
+fn more_renders_than_one_submission_holds_run_in_order() {
+    let gpu = Gpu::new();
+    let (target, flat) = (
+        gpu.target(),
+        gpu.flat_pipeline(Samples::TYPE_1, Default::default()),
+    );
+    let loaded = target.cleared_to(BLACK).load_op(vk::AttachmentLoadOp::LOAD);
+    gpu.run(|commands| {
+        for pass in 0..160 {
+            let quad = Quad::new(
+                [pass, 0, 0, 255],
+                [f32::from(pass / 4), 0.0, 40.0, 40.0],
+                0.0,
+            );
+            gpu.rendering(commands, loaded, Default::default(), || {
+                gpu.draw_quad(commands, flat, quad)
+            });
+        }
+    });
+    gpu.expect(&target, |x, _, _| [x as u8 * 4 + 3, 0, 0, 255]);
+}
