@@ -9,7 +9,6 @@ mod footprint;
 mod general;
 mod real;
 mod texture;
-#[cfg(target_arch = "x86_64")]
 mod wide;
 
 use russet_lanes::{
@@ -97,7 +96,6 @@ impl<'a> Request<'a> {
         blocks: &mut BlockCache,
         texels: &mut [Lanes; 4],
     ) -> Result<(), Cause> {
-        #[cfg(target_arch = "x86_64")]
         let mask = wide::serve(self, mask, blocks, texels);
         if mask == 0 {
             Ok(())

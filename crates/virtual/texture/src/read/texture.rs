@@ -28,7 +28,6 @@ pub(crate) struct Texture<'space> {
     /// The value of one filter unit, for the channels that are scaled. The largest gives exactly 1.
     pub(super) units: [Option<f32>; 4],
     pub(super) may_have_solid_tiles: bool,
-    #[cfg(target_arch = "x86_64")]
     pub(super) wide: Option<super::wide::WideTexture<'space>>,
 }
 
@@ -64,7 +63,6 @@ impl<'space> Texture<'space> {
                 scaled.then(|| 1.0 / max_unsigned(bits[channel]) as f32)
             }),
             may_have_solid_tiles,
-            #[cfg(target_arch = "x86_64")]
             wide: (!options.portable && !may_have_solid_tiles)
                 .then(|| super::wide::WideTexture::new(&image, format, swizzle))
                 .flatten(),

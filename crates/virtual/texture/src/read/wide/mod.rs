@@ -1,4 +1,4 @@
-//! Serves samples, gathers and fetches eight lanes at a time with AVX2.
+//! Serves samples, gathers and fetches eight lanes at a time.
 //!
 //! Invariant: a lane that is served has the bits that [`super::general`] gives it. The rare cases
 //! (the edge of a cube face, an offset that wraps twice) are handed back instead of handled.
@@ -34,6 +34,7 @@ impl Request<'_> {
 
 /// Serves what it can of `mask` and returns the lanes that are left.
 #[inline]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_unsafe))]
 pub(super) fn serve(
     request: &Request,
     mask: LaneMask,
@@ -62,7 +63,7 @@ pub(super) fn serve(
 /// conditions of [`serve`] lets the compiler drop every test that they settle.
 macro_rules! path {
     ($name:ident, $step:ident, |$request:ident| $given:expr) => {
-        #[target_feature(enable = "avx2,f16c")]
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,f16c"))]
         fn $name(
             $request: &Request,
             texture: &WideTexture,

@@ -24,7 +24,7 @@ type Group<Vector> = [Vector; VECTORS];
 
 /// Serves all of `mask` and returns true, or leaves the request to the other paths.
 #[inline]
-#[target_feature(enable = "avx2,f16c")]
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,f16c"))]
 pub(super) fn serve(
     request: &Request,
     texture: &WideTexture,
@@ -54,7 +54,7 @@ pub(super) fn serve(
     true
 }
 
-#[target_feature(enable = "avx2,f16c")]
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,f16c"))]
 fn fetch(
     request: &Request,
     texture: &WideTexture,
@@ -87,7 +87,7 @@ fn fetch(
     outside & mask == 0
 }
 
-#[target_feature(enable = "avx2,f16c")]
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,f16c"))]
 fn nearest(request: &Request, texture: &WideTexture, texels: &mut [Lanes; 4]) {
     let level = texture.level(request.texture.first_level);
     let (across, down) = (Axis::new(request, 0), Axis::new(request, 1));
@@ -151,7 +151,7 @@ fn fill_constants(request: &Request, texture: &WideTexture, texels: &mut [Lanes;
     wanted & texture.stored_components
 }
 
-#[target_feature(enable = "avx2,f16c")]
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,f16c"))]
 fn linear(request: &Request, texture: &WideTexture, mask: LaneMask, texels: &mut [Lanes; 4]) {
     let (components, channels) = (
         fill_constants(request, texture, texels),
@@ -232,7 +232,7 @@ fn choose_group_levels(request: &Request) -> (Group<Ints>, Group<Floats>) {
 }
 
 /// Filters `channels` within each lane's level, or within the first.
-#[target_feature(enable = "avx2,f16c")]
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,f16c"))]
 fn bilinear(
     request: &Request,
     texture: &WideTexture,
