@@ -53,12 +53,12 @@ impl<T: vk::TaggedStructure> Chain<'_, T> {
     /// The structures in the chain.
     pub fn extensions(&mut self) -> impl Iterator<Item = Extension<'_>> {
         let head = NonNull::from(&mut *self.0).cast::<vk::BaseOutStructure>();
-        // SAFETY: every link starts with a type and a chain pointer, and obeys the contract.
-        let next =
-            |link: &NonNull<vk::BaseOutStructure>| NonNull::new(unsafe { link.read() }.p_next);
-        std::iter::successors(Some(head), next)
-            .skip(1)
-            .map(|link| Extension(link.cast(), PhantomData))
+        std::iter::successors(Some(head), |link| {
+            // SAFETY: every link starts with a type and a chain pointer, and obeys the contract.
+            NonNull::new(unsafe { link.read() }.p_next)
+        })
+        .skip(1)
+        .map(|link| Extension(link.cast(), PhantomData))
     }
 
     /// The structure of type `U` in the chain.

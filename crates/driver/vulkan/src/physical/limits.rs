@@ -10,6 +10,8 @@ pub const MAX_IMAGE_LAYERS: u32 = 1 << 11;
 pub const MAX_RESOURCE_BYTES: u64 = 1 << 32;
 /// Descriptors are bytes in memory, so nothing but the size of a set bounds them.
 pub const MAX_DESCRIPTORS: u32 = 1 << 20;
+/// Uniform and storage buffers share the dynamic offsets equally.
+pub const MAX_DYNAMIC_BUFFERS_OF_A_KIND: u32 = shader::MAX_DYNAMIC_BUFFERS as u32 / 2;
 pub const SUBGROUP_LANES: u32 = 32;
 /// The widest load that a shader makes from a buffer.
 pub const BUFFER_ALIGNMENT_BYTES: u64 = 16;
@@ -40,9 +42,9 @@ pub fn core(timestamp_frequency_hz: u64) -> vk::PhysicalDeviceLimits {
         max_per_stage_resources: MAX_DESCRIPTORS,
         max_descriptor_set_samplers: MAX_DESCRIPTORS,
         max_descriptor_set_uniform_buffers: MAX_DESCRIPTORS,
-        max_descriptor_set_uniform_buffers_dynamic: shader::MAX_DYNAMIC_BUFFERS as u32 / 2,
+        max_descriptor_set_uniform_buffers_dynamic: MAX_DYNAMIC_BUFFERS_OF_A_KIND,
         max_descriptor_set_storage_buffers: MAX_DESCRIPTORS,
-        max_descriptor_set_storage_buffers_dynamic: shader::MAX_DYNAMIC_BUFFERS as u32 / 2,
+        max_descriptor_set_storage_buffers_dynamic: MAX_DYNAMIC_BUFFERS_OF_A_KIND,
         max_descriptor_set_sampled_images: MAX_DESCRIPTORS,
         max_descriptor_set_storage_images: MAX_DESCRIPTORS,
         max_descriptor_set_input_attachments: MAX_DESCRIPTORS,

@@ -82,6 +82,24 @@ fn vulkan_1_2() -> vk::PhysicalDeviceVulkan12Properties<'static> {
         independent_resolve_none: vk::TRUE,
         independent_resolve: vk::TRUE,
         max_timeline_semaphore_value_difference: u64::MAX,
+        // These bound every layout, even though no descriptor can be updated after binding.
+        max_per_stage_descriptor_update_after_bind_samplers: MAX_DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_uniform_buffers: MAX_DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_storage_buffers: MAX_DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_sampled_images: MAX_DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_storage_images: MAX_DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_input_attachments: MAX_DESCRIPTORS,
+        max_per_stage_update_after_bind_resources: MAX_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_samplers: MAX_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_uniform_buffers: MAX_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_uniform_buffers_dynamic:
+            limits::MAX_DYNAMIC_BUFFERS_OF_A_KIND,
+        max_descriptor_set_update_after_bind_storage_buffers: MAX_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_storage_buffers_dynamic:
+            limits::MAX_DYNAMIC_BUFFERS_OF_A_KIND,
+        max_descriptor_set_update_after_bind_sampled_images: MAX_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_storage_images: MAX_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_input_attachments: MAX_DESCRIPTORS,
         framebuffer_integer_color_sample_counts: SAMPLE_COUNTS,
         ..Default::default()
     }
@@ -154,7 +172,23 @@ pub fn fill(gpu: &PhysicalDevice, out: &mut Chain<vk::PhysicalDeviceProperties2>
             supported_depth_resolve_modes, supported_stencil_resolve_modes, independent_resolve_none,
             independent_resolve,
         ] {}
-        PhysicalDeviceDescriptorIndexingProperties {}
+        PhysicalDeviceDescriptorIndexingProperties from v12 [
+            max_per_stage_descriptor_update_after_bind_samplers,
+            max_per_stage_descriptor_update_after_bind_uniform_buffers,
+            max_per_stage_descriptor_update_after_bind_storage_buffers,
+            max_per_stage_descriptor_update_after_bind_sampled_images,
+            max_per_stage_descriptor_update_after_bind_storage_images,
+            max_per_stage_descriptor_update_after_bind_input_attachments,
+            max_per_stage_update_after_bind_resources,
+            max_descriptor_set_update_after_bind_samplers,
+            max_descriptor_set_update_after_bind_uniform_buffers,
+            max_descriptor_set_update_after_bind_uniform_buffers_dynamic,
+            max_descriptor_set_update_after_bind_storage_buffers,
+            max_descriptor_set_update_after_bind_storage_buffers_dynamic,
+            max_descriptor_set_update_after_bind_sampled_images,
+            max_descriptor_set_update_after_bind_storage_images,
+            max_descriptor_set_update_after_bind_input_attachments,
+        ] {}
         PhysicalDeviceDriverProperties from v12 [driver_id, driver_name, driver_info] {}
         PhysicalDeviceFloatControlsProperties from v12 [denorm_behavior_independence, rounding_mode_independence] {}
         PhysicalDeviceSamplerFilterMinmaxProperties {}
