@@ -12,6 +12,10 @@ mod group;
 mod host_isa;
 #[cfg(target_arch = "x86_64")]
 mod jit;
+#[cfg_attr(
+    not(target_arch = "x86_64"),
+    allow(dead_code, reason = "only the JIT needs all of a plan")
+)]
 mod plan;
 mod reference;
 mod simd;
