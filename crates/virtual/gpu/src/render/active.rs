@@ -10,7 +10,7 @@ use super::geometry::{Pattern, VertexSource};
 use super::state::DrawState;
 use crate::fault::{Blame, Fault, Unit};
 use crate::job::Job;
-use crate::shader::Launch;
+use crate::shader::{Launch, Traits};
 
 /// When a draw's fragments are tested and shaded.
 #[derive(Clone)]
@@ -34,6 +34,8 @@ pub struct ActiveDraw {
     pub flat_vertex: u8,
     pub vertex: Arc<Launch>,
     pub shading: Shading,
+    /// The tests are late, but samples that fail the depth test already need not be shaded.
+    pub rejects_early: bool,
     pub state: Arc<DrawState>,
     /// Samples that passed the tests and are not yet in the occlusion query.
     pub visible_samples: AtomicU64,
@@ -86,7 +88,15 @@ impl ActiveDraw {
             Some(launch) => Shading::InOrder(launch),
             None => return Err(refuse("draws before it names a fragment shader".into())),
         };
+        let [front, back] = &state.faces;
+        let fails_for_good = front.depth_test == back.depth_test
+            && front.depth_test.is_monotonic()
+            && front.stencil.is_none();
+        let only_colours =
+            |traits: Traits| !traits.writes_memory && !traits.writes_depth_or_stencil;
         Ok(Self {
+            rejects_early: fails_for_good
+                && matches!(&shading, Shading::TestsLate(launch) if only_colours(launch.shader.traits())),
             at,
             pattern,
             source: VertexSource {

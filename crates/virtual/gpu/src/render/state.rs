@@ -22,6 +22,11 @@ impl Comparison {
         Self(function.into_bits())
     }
 
+    /// Whether a value that fails still fails after others have passed and been stored.
+    pub fn is_monotonic(self) -> bool {
+        self.passing(0b01, 0b10) & 0b11 != 0b11
+    }
+
     pub fn and(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }

@@ -24,6 +24,7 @@ pub struct Traits {
     pub writes_memory: bool,
     /// It kills samples or triggers the depth and stencil tests.
     pub decides_coverage: bool,
+    pub writes_depth_or_stencil: bool,
     pub writes_tile: bool,
     pub has_barrier: bool,
 }
@@ -40,8 +41,9 @@ impl Traits {
                     traits.writes_memory |= address.space == russet_lanes::Space::Device;
                 }
                 Effect::ImageStore(_) => traits.writes_memory = true,
-                Effect::Coverage { .. } | Effect::DepthStencil { .. } => {
-                    traits.decides_coverage = true
+                Effect::Coverage { .. } => traits.decides_coverage = true,
+                Effect::DepthStencil { .. } => {
+                    (traits.decides_coverage, traits.writes_depth_or_stencil) = (true, true)
                 }
                 Effect::TileStore { .. } => traits.writes_tile = true,
                 _ => {}

@@ -7,7 +7,7 @@ mod textures;
 mod tile_memory;
 
 pub use self::core::{Core, Run};
-pub use cache::{Shader, ShaderCache};
+pub use cache::{Shader, ShaderCache, Traits};
 pub use launch::{Launch, SamplerHeap, TileShape};
 pub use textures::{DescriptorTables, TextureHost};
 pub use tile_memory::TileMemory;

@@ -83,6 +83,21 @@ fn hidden_opaque_surfaces_are_not_shaded() {
 }
 
 #[test]
+fn hidden_punch_through_surfaces_are_not_shaded() {
+    let instructions = |z| {
+        let layer = |z, fragment| {
+            rectangle(EVERYWHERE, z, 1, fragment).with_depth_test(CompareFunction::Less)
+        };
+        Scene::new(&[layer(0.5, FLAT), layer(z, PUNCH_THROUGH)], 1)
+            .render(m4())
+            .unwrap()
+            .1
+            .instructions
+    };
+    assert!(instructions(0.7) * 2 < instructions(0.3));
+}
+
+#[test]
 fn dispatches_run_each_thread_once_and_in_order() {
     let mut heaps = Heaps::new();
     let data = heaps.usc(&[1u32; 5000]).address();

@@ -258,26 +258,36 @@ fn scan<S: Simd, const N: usize>(
 
     let x: i32x16<S> = u32x16::from_slice(simd, &PIXEL_IN_TILE[0][..BLOCK_PIXELS]).bitcast();
     let y: i32x16<S> = u32x16::from_slice(simd, &PIXEL_IN_TILE[1][..BLOCK_PIXELS]).bitcast();
-    let mut within_block = [x; N];
-    for (steps, edge) in within_block.iter_mut().zip(edges) {
-        *steps = x * edge.a + y * edge.b;
+    let (columns, rows) = (window.blocks(0), window.blocks(1));
+    let (x, y) = (
+        x + (columns.start * BLOCK_PX) as i32,
+        y + (rows.start * BLOCK_PX) as i32,
+    );
+    // The first sample's values in the first block of the row.
+    let mut row_values = [x; N];
+    for (values, edge) in row_values.iter_mut().zip(edges) {
+        *values = x * edge.a + y * edge.b + edge.c[0];
     }
-    for row in window.blocks(1) {
-        let rows = window.pixels(1, row);
-        for column in window.blocks(0) {
-            let pixels = rows & window.pixels(0, column);
+    for row in rows {
+        let (row_pixels, mut values) = (window.pixels(1, row), row_values);
+        for column in columns.clone() {
+            let pixels = row_pixels & window.pixels(0, column);
             let mut coverage = 0;
             for sample in 0..samples {
                 let mut signs = i32x16::splat(simd, 0);
-                for (&steps, edge) in within_block.iter().zip(edges) {
-                    signs |= steps
-                        + (edge.c[sample]
-                            + (edge.a * column as i32 + edge.b * row as i32) * BLOCK_PX as i32);
+                for (&values, edge) in values.iter().zip(edges) {
+                    signs |= values + edge.c[sample].wrapping_sub(edge.c[0]);
                 }
                 coverage |=
                     (!signs.simd_lt(0).to_bitmask() & u64::from(pixels)) << (BLOCK_PIXELS * sample);
             }
             hits.put(&mut count, block_at(column, row), coverage);
+            for (values, edge) in values.iter_mut().zip(edges) {
+                *values += edge.a * BLOCK_PX as i32;
+            }
+        }
+        for (values, edge) in row_values.iter_mut().zip(edges) {
+            *values += edge.b * BLOCK_PX as i32;
         }
     }
     count

@@ -157,10 +157,7 @@ impl<'a> Tile<'a> {
     /// The quads that follow, of which there must be one, belong to this primitive.
     #[inline]
     pub fn use_primitive(&mut self, source: Source<'a>) -> Result<(), Fault> {
-        if !self
-            .draw
-            .is_some_and(|draw| std::ptr::eq(draw, source.draw))
-        {
+        if !self.is_shading(source.draw) {
             let (Shading::Deferred(launch) | Shading::InOrder(launch) | Shading::TestsLate(launch)) =
                 &source.draw.shading
             else {
@@ -210,14 +207,19 @@ impl<'a> Tile<'a> {
         self.shade(block, coverage)
     }
 
-    /// Makes depth and stencil final for everything that is queued.
+    /// Runs the late tests that another draw has queued.
     #[inline(always)]
-    pub fn settle_tests(&mut self) -> Result<(), Fault> {
-        if self.tests_late {
+    pub fn settle_tests_before(&mut self, draw: &ActiveDraw) -> Result<(), Fault> {
+        if self.tests_late && !self.is_shading(draw) {
             self.flush()
         } else {
             Ok(())
         }
+    }
+
+    #[inline(always)]
+    fn is_shading(&self, draw: &ActiveDraw) -> bool {
+        self.draw.is_some_and(|current| std::ptr::eq(current, draw))
     }
 
     /// Runs the queued quads.

@@ -8,11 +8,13 @@ use std::sync::atomic::Ordering;
 use fearless_simd::dispatch;
 
 use super::coverage::{Hits, rasterise};
+use super::depth::Tests;
 use super::programs::{Background, end_tile};
 use super::shading::{Source, Tile};
 use crate::fault::Fault;
 use crate::render::active::Shading;
 use crate::render::space::{Coverage, TILE_BLOCKS};
+use crate::render::state::FaceState;
 use crate::render::vertex_buffer::{Entry, Stored};
 use crate::render::zls::{Transfers, Zls};
 use crate::shader::Launch;
@@ -100,11 +102,23 @@ impl Visibility {
     ) -> Result<(), Fault> {
         let shading = &source.draw.shading;
         let tests_now = !matches!(shading, Shading::TestsLate(_));
-        if tests_now {
-            tile.settle_tests()?;
-        }
-        let tests =
-            (tests_now && source.face().uses_depth_or_stencil()).then(|| tile.tests(source));
+        tile.settle_tests_before(source.draw)?;
+        let read_only;
+        let tests = if tests_now {
+            source
+                .face()
+                .uses_depth_or_stencil()
+                .then(|| tile.tests(source))
+        } else {
+            read_only = FaceState {
+                writes_depth: false,
+                ..*source.face()
+            };
+            source.draw.rejects_early.then(|| Tests {
+                face: &read_only,
+                ..tile.tests(source)
+            })
+        };
         let pattern = tile.frame.pattern_for(&source.draw.state);
         dispatch!(tile.job.gpu.simd_level, simd => {
             rasterise(simd, source.primitive, tile.place.origin_px, pattern, &mut self.hits);
