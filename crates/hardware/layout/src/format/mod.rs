@@ -89,6 +89,7 @@ impl PixelFormat {
             R8 | R8G8 | R8G8B8A8 | R10G10B10A2 => &[Unorm, Snorm, Uint, Sint],
             R11G11B10 | R9G9B9E5 | Bc6hSigned | Bc6hUnsigned => &[Float],
             EacR11 | EacRg11 | Bc4 | Bc5 => &[Unorm, Snorm],
+            astc if (Astc4x4 as u8..=Astc12x12 as u8).contains(&(astc as u8)) => &[Unorm, Float],
             _ => &[Unorm],
         };
         let srgb_fits = self.number == Unorm && self.channels.bits()[0] == 8;

@@ -1,5 +1,6 @@
 //! Decodes block formats, and keeps recent blocks.
 
+mod astc;
 mod etc2;
 
 use std::hash::BuildHasher;
@@ -115,12 +116,6 @@ fn decode(format: PixelFormat, block: &[u8; 16], texels: &mut [Texel]) {
                 ]);
             }
         }
-        astc => {
-            let [width, height] = astc.block_px();
-            let footprint = astc_decode::Footprint::new(width, height);
-            astc_decode::astc_decode_block(block, footprint, |x, y, pixel| {
-                texels[(y * width + x) as usize] = widen(pixel);
-            });
-        }
+        _ => astc::decode(format, u128::from_le_bytes(*block), texels),
     }
 }
