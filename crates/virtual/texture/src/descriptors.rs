@@ -5,7 +5,7 @@
 use std::fmt::Display;
 use std::hash::Hash;
 
-use russet_lanes::{Cause, Descriptor, LANES, LaneMask, Operand, active_lanes};
+use russet_lanes::{Cause, Descriptor, LaneMask, Lanes, Operand, active_lanes};
 use russet_memory::{AddressSpace, GpuVa, Span};
 use rustc_hash::FxHashMap;
 use zerocopy::{FromBytes, IntoBytes};
@@ -32,7 +32,7 @@ pub(crate) fn locate(
     descriptor: &Descriptor<Operand>,
     mask: &mut LaneMask,
 ) -> Result<GpuVa, Cause> {
-    match (*descriptor, table) {
+    match (descriptor, table) {
         (Descriptor::Bound(index), Table::Images) => bindings.image(agree(index, mask)),
         (Descriptor::Bound(index), Table::Samplers) => bindings.sampler(agree(index, mask)),
         (Descriptor::SamplerHeap(index), _) => bindings.heap_sampler(agree(index, mask)),
@@ -50,13 +50,22 @@ pub(crate) fn locate(
 }
 
 #[inline(always)]
-fn agree(operand: Operand, mask: &mut LaneMask) -> u32 {
-    match operand {
+fn agree(operand: &Operand, mask: &mut LaneMask) -> u32 {
+    match *operand {
         Operand::Scalar(word) => word,
         // Inactive lanes nearly always agree as well, and comparing all of them is cheapest.
-        Operand::Lanes(lanes) if lanes.0[1..] == lanes.0[..LANES - 1] => lanes.0[0],
-        Operand::Lanes(_) => keep_first(operand, mask),
+        Operand::Lanes(lanes) if is_uniform(lanes) => lanes.0[0],
+        Operand::Lanes(_) => keep_first(*operand, mask),
     }
+}
+
+#[inline(always)]
+fn is_uniform(lanes: &Lanes) -> bool {
+    let mut differences = 0;
+    for word in &lanes.0 {
+        differences |= word ^ lanes.0[0];
+    }
+    differences == 0
 }
 
 #[inline(never)]

@@ -22,7 +22,8 @@ pub struct Options {
     pub portable: bool,
 }
 
-type ImageWords = [u64; 4];
+/// A tuple, unlike an array, is compared in registers.
+type ImageWords = (u64, u64, u64, u64);
 
 /// Serves the requests of one thread.
 pub struct TextureUnit<'space> {
@@ -101,7 +102,7 @@ impl<'space> TextureUnit<'space> {
         };
         let words = image_words(&mut self.textures, space, generation, at)?;
         let texture = self.textures.get(words, || {
-            let bytes: DescriptorBytes = transmute!(words);
+            let bytes: DescriptorBytes = transmute!(<[u64; 4]>::from(words));
             TextureDescriptor::unpack(generation, &bytes)
                 .and_then(|descriptor| Ok(Texture::new(space, &descriptor, options)?))
                 .map_err(|error| invalid("texture", at, error))
@@ -150,7 +151,7 @@ impl<'space> TextureUnit<'space> {
         let (space, generation, options) = (self.space, self.generation, self.options);
         let words = image_words(&mut self.targets, space, generation, at)?;
         let target = self.targets.get(words, || {
-            let bytes: DescriptorBytes = transmute!(words);
+            let bytes: DescriptorBytes = transmute!(<[u64; 4]>::from(words));
             PbeDescriptor::unpack(generation, &bytes)
                 .and_then(|descriptor| Target::new(space, &descriptor, options))
                 .map_err(|error| invalid("PBE", at, error))
@@ -189,10 +190,10 @@ fn image_words<'space, Decoded>(
     generation: Generation,
     at: GpuVa,
 ) -> Result<ImageWords, Cause> {
-    match generation {
-        Generation::G13 => cache
-            .read(space, at)
-            .map(|[a, b, c]: [u64; 3]| [a, b, c, 0]),
-        Generation::Apple9 => cache.read(space, at),
-    }
+    let [a, b, c] = cache.read(space, at)?;
+    let d = match generation {
+        Generation::G13 => 0,
+        Generation::Apple9 => cache.read(space, at + size_of::<[u64; 3]>() as u64)?,
+    };
+    Ok((a, b, c, d))
 }

@@ -226,6 +226,13 @@ pub(super) fn to_fixed<R: Real>(value: R) -> R {
     (value * R::splat(FIXED_ONE as f32) + R::splat(0.5)).round_down()
 }
 
+/// The texel that holds a position once it is rounded to fixed point, so that a position which is
+/// meant to be on an edge does not fall to either side by its rounding errors.
+#[inline(always)]
+pub(super) fn to_nearest<R: Real>(texels: R) -> R {
+    (texels + R::splat(0.5 / FIXED_ONE as f32)).round_down()
+}
+
 /// Interpolates. A weight of zero gives `from` untouched, whatever `to` is.
 #[inline(always)]
 pub(super) fn blend<R: Real>(from: R, to: R, weight: R) -> R {

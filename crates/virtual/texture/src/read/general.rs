@@ -4,7 +4,7 @@ use russet_lanes::{Cause, Coordinates, Lod, Operand, TextureAction};
 use russet_layout::format::numbers::sign_extend;
 use russet_layout::{CompareFunction, MipFilter, NumberType, Wrap};
 
-use super::footprint::{Footprint, blend, to_fixed};
+use super::footprint::{Footprint, blend, to_fixed, to_nearest};
 use super::real::Real;
 use super::{FIXED_ONE, FRACTION_BITS, GATHER_ORDER, OFFSET_BITS, Request, cube};
 use crate::blocks::BlockCache;
@@ -169,7 +169,7 @@ impl<'a> Reader<'a> {
                     }
                 }
                 false => Span {
-                    index: texels.round_down() as i32,
+                    index: to_nearest(texels) as i32,
                     weight: 0.0,
                 },
             };

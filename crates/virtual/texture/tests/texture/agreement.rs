@@ -81,13 +81,16 @@ fn any_sampler(noise: &mut Noise) -> SamplerDescriptor {
 /// Quads of nearby floats, with some wild lanes.
 fn floats(noise: &mut Noise, low: f32, high: f32) -> Lanes {
     let (spread, mut centre) = (noise.pick(&[0.002, 0.05, 0.5]), 0.0);
+    // The centre of every texture with an odd size.
+    let on_one_spot = noise.one_in(5);
     Lanes::from_fn(|lane| {
-        centre = if lane % 4 == 0 {
-            noise.float(low, high)
-        } else {
-            centre
+        centre = match lane % 4 {
+            _ if on_one_spot => 0.5,
+            0 => noise.float(low, high),
+            _ => centre,
         };
         match noise.below(60) {
+            _ if on_one_spot => centre.to_bits(),
             0 => noise.word(),
             1 => noise
                 .pick(&[0.0, 1.0, -1.0, f32::NAN, f32::INFINITY])

@@ -7,7 +7,7 @@ use super::blocks::{self, Decoded};
 use super::texels::{LevelOf, WideTexture};
 use super::vector::{Floats, Ints, WIDTH};
 use crate::blocks::BlockCache;
-use crate::read::footprint::{blend, to_fixed};
+use crate::read::footprint::{blend, to_fixed, to_nearest};
 use crate::read::real::Real;
 use crate::read::{FIXED_ONE, FRACTION_BITS, OFFSET_BITS, Request};
 
@@ -114,9 +114,9 @@ impl<'a> Filter<'a> {
         let texels = self.to_texels(level, position);
         if !self.any(linear) {
             let texel = [
-                texels[0].round_down().to_ints(),
-                texels[1].round_down().to_ints(),
-                texels[2].round_down().to_ints(),
+                to_nearest(texels[0]).to_ints(),
+                to_nearest(texels[1]).to_ints(),
+                to_nearest(texels[2]).to_ints(),
             ];
             return self.nearest(level, texel, face);
         }
@@ -204,7 +204,7 @@ impl<'a> Filter<'a> {
         for axis in 0..3 {
             let mut fixed = to_fixed(texels[axis]).to_ints() - Ints::splat(FIXED_ONE / 2);
             if self.request.interpolates[0] != self.request.interpolates[1] {
-                fixed = linear.select(fixed, texels[axis].round_down().to_ints() << shift);
+                fixed = linear.select(fixed, to_nearest(texels[axis]).to_ints() << shift);
             }
             (corner[axis], weights[axis]) = (fixed.shift_right_signed(shift), fraction(fixed));
         }

@@ -13,7 +13,7 @@ use super::filter::{bilinear_of_finite, fraction};
 use super::texels::WideTexture;
 use super::vector::{Floats, Ints, WIDTH};
 use super::{choose_levels, narrowed, output};
-use crate::read::footprint::to_fixed;
+use crate::read::footprint::{to_fixed, to_nearest};
 use crate::read::real::Real;
 use crate::read::{FIXED_ONE, FRACTION_BITS, Request};
 
@@ -160,7 +160,7 @@ fn linear(request: &Request, texture: &WideTexture, mask: LaneMask, texels: &mut
     let axes = [Axis::new(request, 0), Axis::new(request, 1)];
     let mut values = [[Floats::splat(0.0); VECTORS]; 4];
     if request.mip == MipFilter::None {
-        bilinear(request, texture, &axes, None, channels, &mut values);
+        bilinear(request, texture, &axes, None, mask, channels, &mut values);
     } else {
         let (mut levels, weights) = choose_group_levels(request);
         bilinear(
@@ -168,6 +168,7 @@ fn linear(request: &Request, texture: &WideTexture, mask: LaneMask, texels: &mut
             texture,
             &axes,
             Some(&levels),
+            mask,
             channels,
             &mut values,
         );
@@ -179,7 +180,15 @@ fn linear(request: &Request, texture: &WideTexture, mask: LaneMask, texels: &mut
         }
         if blended_lanes & mask != 0 {
             let mut next = [[Floats::splat(0.0); VECTORS]; 4];
-            bilinear(request, texture, &axes, Some(&levels), channels, &mut next);
+            bilinear(
+                request,
+                texture,
+                &axes,
+                Some(&levels),
+                blended_lanes & mask,
+                channels,
+                &mut next,
+            );
             for (values, next) in values.iter_mut().zip(&next) {
                 for (vector, value) in values.iter_mut().enumerate() {
                     *value = *value + (next[vector] - *value) * weights[vector];
@@ -238,13 +247,16 @@ fn bilinear(
     texture: &WideTexture,
     axes: &[Axis; 2],
     levels: Option<&Group<Ints>>,
+    mask: LaneMask,
     channels: u32,
     values: &mut [Group<Floats>; 4],
 ) {
-    let (mut squares, mut positions) = (
-        [[Ints::splat(0); 4]; VECTORS],
+    let (mut taps, mut positions) = (
+        [[Ints::splat(0); VECTORS]; 4],
         [[Ints::splat(0); 2]; VECTORS],
     );
+    // The lanes that lie between two columns, and between two rows.
+    let mut between = [0; 2];
     for vector in 0..VECTORS {
         let level = match levels {
             Some(levels) => texture.levels(levels[vector]),
@@ -256,17 +268,38 @@ fn bilinear(
         );
         let (left, right) = (level.column_index(x[0]), level.column_index(x[1]));
         let (top, bottom) = (level.row_index(y[0]), level.row_index(y[1]));
-        squares[vector] = [left + top, right + top, left + bottom, right + bottom];
+        for (tap, index) in
+            taps.iter_mut()
+                .zip([left + top, right + top, left + bottom, right + bottom])
+        {
+            tap[vector] = index;
+        }
         positions[vector] = [across, down];
+        for (lanes, position) in between.iter_mut().zip([across, down]) {
+            *lanes |= (position & Ints::splat(FIXED_ONE - 1))
+                .exceeds(Ints::splat(0))
+                .to_mask()
+                << (vector * WIDTH);
+        }
     }
-    for square in &mut squares {
-        texture.load_pixels(square);
+    // Blurs and compositors often sample texel centres. A tap without weight may hold anything.
+    let (columns, rows) = (between[0] & mask != 0, between[1] & mask != 0);
+    for (tap, has_weight) in taps.iter_mut().zip([true, columns, rows, columns && rows]) {
+        if has_weight {
+            texture.load_pixels(tap);
+        }
+    }
+    if !columns && !rows {
+        for channel in active_lanes(channels) {
+            values[channel % 4] = texture.fields[channel % 4].decode_unorm(&taps[0]);
+        }
+        return;
     }
     if request.texture.format.channels == Channels::R8G8B8A8 && channels.count_ones() > 2 {
         for vector in 0..VECTORS {
             for (values, value) in values
                 .iter_mut()
-                .zip(filter_bytes(squares[vector], positions[vector]))
+                .zip(filter_bytes(square(&taps, vector), positions[vector]))
             {
                 values[vector] = value;
             }
@@ -275,11 +308,16 @@ fn bilinear(
     }
     for channel in active_lanes(channels) {
         for (vector, [across, down]) in positions.into_iter().enumerate() {
-            let taps = texture.fields[channel % 4].decode_unorm(&squares[vector]);
+            let taps = texture.fields[channel % 4].decode_unorm(&square(&taps, vector));
             values[channel % 4][vector] =
                 bilinear_of_finite(taps, [fraction(across), fraction(down)]);
         }
     }
+}
+
+#[inline(always)]
+fn square([a, b, c, d]: &[Group<Ints>; 4], vector: usize) -> [Ints; 4] {
+    [a[vector], b[vector], c[vector], d[vector]]
 }
 
 /// Filters four bytes at once, two to a word. Like floats, the integers hold every bit.
@@ -333,12 +371,15 @@ impl Axis {
         let repeats = request.sampler.wrap[axis] == Wrap::Repeat;
         let mut positions = [Floats::splat(0.0); VECTORS];
         for (vector, position) in positions.iter_mut().enumerate() {
-            let given = Floats::load(request.read.coordinates[axis], vector * WIDTH);
-            *position = if repeats {
-                (given - given.round_down()).at_least(*position)
-            } else {
-                given.limit(0.0, 1.0)
-            };
+            *position = Floats::load(request.read.coordinates[axis], vector * WIDTH);
+        }
+        if repeats {
+            for position in &mut positions {
+                *position = *position - position.round_down();
+            }
+        }
+        for position in &mut positions {
+            *position = position.limit(0.0, 1.0);
         }
         Self {
             repeats: Ints::splat(-i32::from(repeats)),
@@ -350,7 +391,7 @@ impl Axis {
     fn nearest(&self, size: Ints) -> Group<Ints> {
         let mut indices = [size; VECTORS];
         for (index, &position) in indices.iter_mut().zip(&self.positions) {
-            *index = self.wrap_high((position * size.to_floats()).to_ints(), size);
+            *index = self.wrap_high(to_nearest(position * size.to_floats()).to_ints(), size);
         }
         indices
     }
