@@ -30,7 +30,7 @@ pub struct Apple9 {
 /// Reads and decodes the next block of either stream.
 fn next_block<Block, const N: usize>(
     stream: &mut Stream,
-    decode: fn(&[u32; N]) -> Result<(Block, usize), DecodeError>,
+    decode: impl Fn(&[u32; N]) -> Result<(Block, usize), DecodeError>,
 ) -> Result<Block, Fault> {
     let mut words = [0; N];
     words[0] = stream.begin_block()?;

@@ -46,8 +46,11 @@ impl Operand<'_> {
         let Self::Lanes(lanes) = self else {
             return Some(first);
         };
-        let differs = |lane: usize| (lanes.0[lane] ^ first) & (mask >> lane & 1).wrapping_neg();
-        ((0..LANES).fold(0, |any, lane| any | differs(lane)) == 0).then_some(first)
+        let mut differs = 0;
+        for lane in 0..LANES {
+            differs |= u32::from(lanes.0[lane] != first).wrapping_neg() & 1 << lane;
+        }
+        (differs & mask == 0).then_some(first)
     }
 }
 

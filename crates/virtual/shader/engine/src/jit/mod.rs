@@ -64,17 +64,15 @@ impl Jit {
         );
         let needed = self.no_coefficients.len();
         let mut padded = Vec::new();
-        let quads = context
-            .coefficients
-            .quads
-            .map(|registers| match registers.len() {
-                length if length >= needed => registers.as_ptr(),
-                0 => self.no_coefficients.as_ptr(),
-                length => {
-                    padded.push([registers, &self.no_coefficients[length..]].concat());
-                    padded[padded.len() - 1].as_ptr()
-                }
-            });
+        let mut quads = [self.no_coefficients.as_ptr(); crate::QUADS];
+        for (quad, &registers) in quads.iter_mut().zip(&context.coefficients.quads) {
+            if registers.len() >= needed {
+                *quad = registers.as_ptr();
+            } else if !registers.is_empty() {
+                padded.push([registers, &self.no_coefficients[registers.len()..]].concat());
+                *quad = padded[padded.len() - 1].as_ptr();
+            }
+        }
         let threads = group.storage.threads;
         let mut environment = Environment::new(context.uniforms, &self.constants, quads, threads);
 
