@@ -113,12 +113,14 @@ impl Ints {
     }
 
     /// # Safety
-    /// Each index must be that of a readable word from `words`.
+    /// Each lane must be the index of a readable word from `words`.
     #[inline(always)]
-    pub unsafe fn gather(words: *const u32, indices: &[u32; WIDTH]) -> Self {
+    pub unsafe fn gather(self, words: *const u32) -> Self {
         // SAFETY: the caller vouches for each word.
         Self::from_array(
-            &indices.map(|index| unsafe { words.add(index as usize).read_unaligned() }),
+            &self
+                .to_array()
+                .map(|index| unsafe { words.add(index as usize).read_unaligned() }),
         )
     }
 }

@@ -1,6 +1,5 @@
 //! The primitives in AVX2. Shifts by 32 or more, and conversions out of range, are not used.
 
-use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
@@ -129,34 +128,12 @@ impl Ints {
         avx!(_mm256_testz_si256(self.0, self.0)) != 0
     }
 
-    /// Broadcasts and blends take two thirds of the time of the gather instruction on Zen 3, and
-    /// the compiler will not keep them as they are written.
-    ///
     /// # Safety
-    /// Each index must be that of a readable word from `words`.
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    pub unsafe fn gather(words: *const u32, indices: &[u32; WIDTH]) -> Self {
-        let result;
-        // SAFETY: it reads the indices, and the words that the caller vouches for.
-        unsafe {
-            asm!(
-                "mov {index:e}, dword ptr [{indices}]",
-                "vpbroadcastd {result}, dword ptr [{words} + 4 * {index}]",
-                ".irp lane, 1, 2, 3, 4, 5, 6, 7",
-                "mov {index:e}, dword ptr [{indices} + 4 * \\lane]",
-                "vpbroadcastd {word}, dword ptr [{words} + 4 * {index}]",
-                "vpblendd {result}, {result}, {word}, 1 << \\lane",
-                ".endr",
-                words = in(reg) words,
-                indices = in(reg) indices,
-                index = out(reg) _,
-                word = out(ymm_reg) _,
-                result = out(ymm_reg) result,
-                options(pure, readonly, nostack, preserves_flags),
-            );
-        }
-        Self(result)
+    /// Each lane must be the index of a readable word from `words`.
+    #[inline(always)]
+    pub unsafe fn gather(self, words: *const u32) -> Self {
+        // SAFETY: the caller vouches for each word.
+        Self(unsafe { _mm256_i32gather_epi32::<4>(words.cast(), self.0) })
     }
 }
 

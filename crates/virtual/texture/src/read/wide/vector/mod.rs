@@ -72,13 +72,7 @@ impl Ints {
     #[inline(always)]
     pub fn look_up_floats(self, table: &[f32; 256]) -> Floats {
         // SAFETY: a byte is a valid index.
-        unsafe {
-            Self::gather(
-                table.as_ptr().cast(),
-                &(self & Self::splat(0xff)).to_array(),
-            )
-        }
-        .as_floats()
+        unsafe { (self & Self::splat(0xff)).gather(table.as_ptr().cast()) }.as_floats()
     }
 
     /// The value that all lanes hold, if they agree.
@@ -219,9 +213,9 @@ impl<'space> Words<'space> {
     #[inline(always)]
     pub fn gather<const COUNT: usize>(&self, vectors: &mut [Ints; COUNT]) {
         for vector in vectors {
-            let indices = vector.min_unsigned(Ints::splat(self.last_index)).to_array();
+            let indices = vector.min_unsigned(Ints::splat(self.last_index));
             // SAFETY: `new` checked that the words up to the last index lie in the span.
-            *vector = unsafe { Ints::gather(self.first.as_ptr().cast(), &indices) };
+            *vector = unsafe { indices.gather(self.first.as_ptr().cast()) };
         }
     }
 }

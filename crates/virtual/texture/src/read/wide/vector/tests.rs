@@ -13,7 +13,7 @@ macro_rules! results {
         let [x, y] = $floats.map(|floats| Ints::from_array(&floats.map(f32::to_bits)).as_floats());
         let low = |value: Ints, bits: i32| value & Ints::splat((1 << bits) - 1);
         // SAFETY: the indices have three bits, and the array has eight words.
-        let gathered = unsafe { Ints::gather($a.as_ptr(), &low(b, 3).to_array()) };
+        let gathered = unsafe { low(b, 3).gather($a.as_ptr()) };
         let ints = [
             a + b,
             a - b,
