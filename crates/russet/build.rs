@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const PACKAGES: [&str; 2] = ["russet-preload", "russet-vulkan"];
+const PACKAGES: [&str; 3] = ["russet-preload", "russet-simulated-apple", "russet-vulkan"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -43,6 +43,8 @@ fn build_libraries(out: &Path) -> Result<Vec<PathBuf>, Box<dyn Error>> {
     for input in [
         "../driver",
         "../hardware",
+        "../rdma/simulated-apple",
+        "../rdma/verbs",
         "../virtual",
         "../../Cargo.lock",
         "../../Cargo.toml",

@@ -7,7 +7,12 @@ use anyhow::Result;
 use crate::shell;
 
 /// The command, then its libraries.
-pub const PACKAGES: [&str; 3] = ["russet", "russet-preload", "russet-vulkan"];
+pub const PACKAGES: [&str; 4] = [
+    "russet",
+    "russet-preload",
+    "russet-simulated-apple",
+    "russet-vulkan",
+];
 
 #[derive(clap::Args, Clone)]
 #[group(id = "build")]

@@ -6,8 +6,11 @@ mod clients;
 mod conformance;
 mod contender;
 mod cross;
+mod egpu;
 mod install;
+mod macos;
 mod piglit;
+mod rdma;
 mod root;
 mod shell;
 mod test;
@@ -25,14 +28,19 @@ enum Task {
     Build(build::Args),
     /// Runs everything that CI runs, installing what it needs
     Test(test::Args),
-    /// Runs glmark2, vkcube and es2gears on each virtual GPU, and checks their pictures
+    /// Runs glmark2, vkcube, es2gears and the browsers, and checks their pictures
     Clients(clients::Args),
     /// Runs piglit's shader tests
     Piglit(piglit::Args),
     /// Runs Khronos's OpenGL ES tests from your own build of them
     Conformance(conformance::Args),
+    /// Tests passthrough in virtual machines
+    Egpu { parts: Vec<egpu::Part> },
     /// Measures frame rates as ratios to llvmpipe's
     Bench(bench::Args),
+    /// Checks and measures the RDMA transport
+    #[command(subcommand)]
+    Rdma(rdma::Task),
     /// Installs a copy that needs no checkout
     Install(install::Args),
     /// Runs a shell script in a Linux guest of QEMU
@@ -51,7 +59,9 @@ fn main() -> Result<()> {
         Task::Clients(args) => clients::run(&args),
         Task::Piglit(args) => piglit::run(&args),
         Task::Conformance(args) => conformance::run(&args),
+        Task::Egpu { parts } => egpu::run(&parts),
         Task::Bench(args) => bench::run(&args),
+        Task::Rdma(task) => rdma::run(&task),
         Task::Install(args) => install::run(&args),
         Task::InVm { script } => vm::Machine::new()?
             .run(&script)

@@ -10,8 +10,6 @@ mod machine;
 mod queue_pair;
 mod settings;
 
-pub use exports::ibv_get_device_list;
-
 /// Darwin's error numbers, which a Mac returns whatever the host.
 mod errno {
     use std::ffi::c_int;

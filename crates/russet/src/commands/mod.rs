@@ -7,7 +7,9 @@ mod compile;
 mod demo;
 mod disasm;
 mod doctor;
+mod egpu;
 mod exec;
+mod rdma;
 mod run;
 
 macro_rules! commands {
@@ -34,5 +36,7 @@ commands! {
     Asm => asm,
     Disasm => disasm,
     Exec => exec,
+    Rdma => rdma,
+    Egpu => egpu,
     Doctor => doctor,
 }

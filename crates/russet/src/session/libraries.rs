@@ -13,6 +13,7 @@ include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 #[derive(Clone, Copy)]
 pub enum Library {
     Preload,
+    SimulatedApple,
     Vulkan,
 }
 
@@ -20,6 +21,7 @@ impl Library {
     pub fn file_name(self) -> &'static str {
         match self {
             Self::Preload => "librusset_preload.so",
+            Self::SimulatedApple => "librusset_simulated_apple.so",
             Self::Vulkan => "librusset_vulkan.so",
         }
     }

@@ -95,6 +95,9 @@ fn variable<T: FromStr<Err: fmt::Display>>(lookup: Lookup, names: &[&str]) -> Re
 }
 
 impl Config {
+    /// The variables that give a process its rank, by precedence.
+    pub const RANK_VARIABLES: [&str; 4] = ["RUSSET_RDMA_RANK", "JACCL_RANK", "MLX_RANK", "RANK"];
+
     /// The defaults, which no variable changes.
     pub fn new(rank: usize, size: usize, coordinator: impl Into<String>) -> Self {
         Self {
@@ -133,10 +136,7 @@ impl Config {
             .map(|path| files::read_device_file(&path))
             .transpose()?
             .or(from_hostfile.matrix.clone());
-        let rank = variable(
-            lookup,
-            &["RUSSET_RDMA_RANK", "JACCL_RANK", "MLX_RANK", "RANK"],
-        )?;
+        let rank = variable(lookup, &Self::RANK_VARIABLES)?;
         let size = variable(lookup, &["RUSSET_RDMA_SIZE"])?
             .or(matrix.as_ref().map(Vec::len))
             .or(from_hostfile.size);

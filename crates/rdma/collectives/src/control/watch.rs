@@ -250,13 +250,27 @@ impl Watch {
         let is_unexplained = |news: &mut News| {
             news.failure.is_none() && news.died.is_none() && !news.left.contains_key(&rank)
         };
+        let (own, asked) = (self.shared.rank, Instant::now());
+        self.announce(Notice::Waiting {
+            rank: own,
+            on: rank,
+        });
         self.wait_while(is_unexplained);
         let news = lock(&self.shared.news);
+        let is_relayed = news.left.contains_key(&0)
+            || news
+                .waiting
+                .get(&own)
+                .is_some_and(|&(echoed, _)| echoed >= asked);
         match (news.failure.clone(), news.died) {
             (Some(failure), _) => failure.into(),
             (None, Some((_, rank))) => Error::Died { rank },
             (None, None) if news.left.contains_key(&rank) => Error::Left { rank },
-            (None, None) => Error::Died { rank },
+            (None, None) if is_relayed => Error::Died { rank },
+            (None, None) => Error::Deadline {
+                rank: 0,
+                waited: asked.elapsed(),
+            },
         }
     }
 

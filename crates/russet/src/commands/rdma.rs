@@ -1,0 +1,12 @@
+//! `russet rdma`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+pub use russet_rdma_tools::Args;
+
+use crate::session::Library;
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    args.run(|| Library::SimulatedApple.path().map(Some))
+}

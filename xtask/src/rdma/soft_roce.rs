@@ -1,0 +1,53 @@
+//! Real rdma-core, on the kernel's software RoCE device in a virtual machine.
+
+use anyhow::{Result, ensure};
+
+use crate::vm::Machine;
+
+/// As on a Mac, GID 1 is then IPv4-mapped and frames are 4096 bytes.
+const SET_UP: &str = "set -e
+modprobe -a rdma_rxe dummy
+modprobe -q udmabuf || true
+ulimit -l unlimited
+ip link set lo up
+ip link add d0 type dummy
+ip link set d0 mtu 9000 up
+ip addr add 192.0.2.1/24 dev d0
+rdma link add rxe0 type rxe netdev d0
+export TMPDIR=/tmp RUSSET_RDMA_TIMEOUT=120
+";
+
+/// Runs a script in a guest that has the device `rxe0`.
+pub fn run_in_guest(script: &str) -> Result<String> {
+    Machine::new()?.run(&format!("{SET_UP}{script}"))
+}
+
+pub fn test() -> Result<()> {
+    let tests = super::executable(
+        &[
+            "test",
+            "--no-run",
+            "--package",
+            "russet-rdma",
+            "--test",
+            "ranks",
+        ],
+        "ranks",
+    )?;
+    let tools = super::tools("dev")?;
+    let (tests, tools) = (tests.display(), tools.display());
+    let output = run_in_guest(&format!(
+        "'{tools}' doctor --connect\n'{tests}' --ignored --test-threads 1 soft_roce\n'{tools}' probe --sizes 1M\n"
+    ))?;
+    print!("{output}");
+    for evidence in [
+        "2 passed",
+        "RDMA, CPU, memfd, dma-buf see each other's writes",
+    ] {
+        ensure!(
+            output.contains(evidence),
+            "the guest did not report \"{evidence}\""
+        );
+    }
+    Ok(())
+}
