@@ -1,0 +1,4 @@
+//! The core against recorded bytes, and against the firmware model.
+
+mod builders;
+mod records;
