@@ -8,7 +8,6 @@ mod contender;
 mod cross;
 mod egpu;
 mod install;
-mod macos;
 mod piglit;
 mod rdma;
 mod root;

@@ -28,6 +28,12 @@ const GRAPHICS: Recipe = Recipe {
     ],
 };
 
+#[rustfmt::skip]
+const BROWSERS: Recipe = Recipe {
+    from_backports: GRAPHICS.from_backports,
+    packages: &["chromium", "firefox-esr", "libegl1", "libgl1", "libgles2", "libjs-three", "libpci3", "libvulkan1", "xauth", "xvfb"],
+};
+
 /// Debian 13's own QEMU has no vfio-user client.
 #[rustfmt::skip]
 const MACHINES: Recipe = Recipe {
@@ -53,6 +59,10 @@ impl Root {
     /// The root with Mesa and the graphics programs.
     pub fn ensure() -> Result<Self> {
         Self::with(&GRAPHICS)
+    }
+
+    pub fn browsers() -> Result<Self> {
+        Self::with(&BROWSERS)
     }
 
     /// The root with QEMU, a kernel and its headers.

@@ -1,5 +1,7 @@
 //! Real programs on each virtual GPU. Each check covers the renderer's name, the pixels and the work done.
 
+mod browsers;
+mod screen;
 mod window;
 
 use std::path::Path;
@@ -33,19 +35,24 @@ struct Rig<'a> {
 
 type Check = fn(&Rig) -> Result<()>;
 
-const CHECKS: [(&str, Check); 5] = [
-    ("glmark2", |rig| glmark2(rig, &[]).map(drop)),
-    ("partial-renders", partial_renders),
-    ("vkcube", window::vkcube),
-    ("es2gears", window::es2gears),
-    ("no-fallback", no_fallback),
+/// The browsers take long, so they run on the default chip alone.
+const CHECKS: [(&str, Check, Option<Contender>); 7] = [
+    ("glmark2", |rig| glmark2(rig, &[]).map(drop), None),
+    ("partial-renders", partial_renders, None),
+    ("vkcube", window::vkcube, None),
+    ("es2gears", window::es2gears, None),
+    ("no-fallback", no_fallback, None),
+    ("chromium", browsers::chromium, Some(Contender::M4)),
+    ("firefox", browsers::firefox, Some(Contender::M4)),
 ];
 
 pub fn run(args: &Args) -> Result<()> {
     let (root, russet) = (Root::ensure()?, args.build.build()?);
     let (mut passed, mut failed) = (0, 0);
     for &gpu in &args.gpu {
-        for (name, check) in CHECKS.iter().filter(|(name, _)| name.contains(&args.only)) {
+        for (name, check, _) in CHECKS.iter().filter(|(name, _, chip)| {
+            name.contains(&args.only) && chip.is_none_or(|chip| chip == gpu)
+        }) {
             let result = check(&Rig {
                 root: &root,
                 russet: &russet,
@@ -82,7 +89,11 @@ impl Rig<'_> {
         command.args([
             "xvfb-run",
             "--auto-servernum",
-            &format!("--server-args=-screen 0 1024x768x24 {server_options}"),
+            &format!(
+                "--server-args=-screen 0 {}x{}x24 {server_options}",
+                screen::WIDTH_PX,
+                screen::HEIGHT_PX
+            ),
         ]);
         self.gpu.run(
             command,

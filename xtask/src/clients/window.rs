@@ -1,24 +1,14 @@
-//! Programs that animate a window. Xvfb keeps its screen in a file, which is watched until the
-//! picture has the colours that it should, in the right amounts.
+//! Programs that animate a window. The screen must show the right colours in the right amounts.
 
-use std::fs;
 use std::ops::RangeInclusive;
-use std::path::Path;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::Rig;
-use crate::shell;
-
-const PATIENCE: Duration = Duration::from_secs(60);
-
-/// Runs its arguments until a file appears.
-const UNTIL_STOPPED: &str =
-    r#"stop=$1; shift; stdbuf -oL "$@" & while [ ! -e "$stop" ]; do sleep 0.1; done; kill $!"#;
+use super::screen::{self, Pixel};
 
 /// A kind of pixel, and how many of them the screen must show at any angle of the model.
-type Patch = (&'static str, fn([u8; 3]) -> bool, RangeInclusive<usize>);
+type Patch = (&'static str, fn(Pixel) -> bool, RangeInclusive<usize>);
 
 pub fn vkcube(rig: &Rig) -> Result<()> {
     let patches: [Patch; 3] = [
@@ -59,58 +49,15 @@ pub fn es2gears(rig: &Rig) -> Result<()> {
 }
 
 fn watch(rig: &Rig, program: &[&str], patches: &[Patch]) -> Result<()> {
-    let folder = tempfile::tempdir_in(shell::target_folder())?;
-    let stop = folder.path().join("stop");
-    let stop_name = stop.to_string_lossy();
-    let program = [&["sh", "-c", UNTIL_STOPPED, "sh", &stop_name], program].concat();
-    std::thread::scope(|scope| {
-        let running = scope.spawn(|| {
-            rig.on_display(
-                &format!("-fbdir {}", folder.path().display()),
-                &[],
-                &program,
-            )
-        });
-        let started = Instant::now();
-        let picture = loop {
-            let picture = check_screen(&folder.path().join("Xvfb_screen0"), patches);
-            if picture.is_ok() || running.is_finished() || started.elapsed() > PATIENCE {
-                break picture;
-            }
-            std::thread::sleep(Duration::from_millis(250));
-        };
-        fs::write(&stop, "")?;
-        rig.check(&running.join().expect("running a program does not panic")?)
-            .and(picture)
-    })
-}
-
-fn check_screen(file: &Path, patches: &[Patch]) -> Result<()> {
-    let pixels = read_xwd(&fs::read(file)?).context("the screen's file is cut short")?;
-    for (name, matches, wanted) in patches {
-        let count = pixels.iter().filter(|&&pixel| matches(pixel)).count();
-        ensure!(
-            wanted.contains(&count),
-            "the {name} covers {count} pixels, not {wanted:?}"
-        );
-    }
-    Ok(())
-}
-
-/// Reads a window dump of 32-bit pixels: a header, a colour map, and then blue, green and red.
-fn read_xwd(bytes: &[u8]) -> Option<Vec<[u8; 3]>> {
-    const HEADER_BYTES_FIELD: usize = 0;
-    const COLOUR_COUNT_FIELD: usize = 19;
-    const COLOUR_BYTES: usize = 12;
-    let field = |index: usize| Some(u32::from_be_bytes(*bytes.as_chunks().0.get(index)?) as usize);
-    let pixels =
-        bytes.get(field(HEADER_BYTES_FIELD)? + field(COLOUR_COUNT_FIELD)? * COLOUR_BYTES..)?;
-    Some(
-        pixels
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&[b, g, r, _]| [r, g, b])
-            .collect(),
-    )
+    let shows_patches = |pixels: &[Pixel]| {
+        patches.iter().try_for_each(|(name, matches, wanted)| {
+            let count = pixels.iter().filter(|&&pixel| matches(pixel)).count();
+            ensure!(
+                wanted.contains(&count),
+                "the {name} covers {count} pixels, not {wanted:?}"
+            );
+            Ok(())
+        })
+    };
+    screen::watch(rig, program, shows_patches).map(drop)
 }
