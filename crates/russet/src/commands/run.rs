@@ -10,7 +10,7 @@ use russet_node::Totals;
 
 use crate::files::{check_folder, write_atomically};
 use crate::options::{EngineName, GpuName, IsaName, name_of};
-use crate::session::{Driver, Session};
+use crate::session::{Driver, NOT_EXECUTABLE, NOT_FOUND, Session};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -79,7 +79,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let status = session.run(Command::new(&args.program[0]).args(&args.program[1..]))?;
 
     let totals = session.totals();
-    if status != ExitCode::SUCCESS && totals.submissions == 0 {
+    let started = ![NOT_EXECUTABLE, NOT_FOUND]
+        .map(ExitCode::from)
+        .contains(&status);
+    if started && status != ExitCode::SUCCESS && totals.submissions == 0 {
         for need in driver.needs().iter().filter(|need| !need.is_met()) {
             eprintln!("russet: {}", need.complaint());
         }

@@ -16,6 +16,7 @@ use tempfile::TempDir;
 
 pub use driver::Driver;
 pub use libraries::Library;
+pub use supervise::{NOT_EXECUTABLE, NOT_FOUND};
 
 pub struct Session {
     /// Holds the device tree, the counters and the driver's manifest.

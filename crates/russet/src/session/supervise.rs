@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use anyhow::Result;
 
 /// The statuses that shells use.
-const NOT_EXECUTABLE: u8 = 126;
-const NOT_FOUND: u8 = 127;
+pub const NOT_EXECUTABLE: u8 = 126;
+pub const NOT_FOUND: u8 = 127;
 const SIGNAL_BASE: i32 = 128;
 
 static CHILD: AtomicI32 = AtomicI32::new(0);

@@ -2,3 +2,4 @@
 
 mod compile;
 mod machine_code;
+mod run;
