@@ -24,6 +24,13 @@ fn bilinear_filtering_weighs_four_texels() {
 }
 
 #[test]
+fn a_rounding_error_at_an_edge_does_not_change_the_nearest_texel() {
+    let sampler = SamplerDescriptor::default();
+    let read = |x| numbered().read(&sampler, &sample_at([x, 0.125, 0.0]))[0];
+    assert_eq!([0.499, 0.499_999, 0.5].map(read), [1.0, 2.0, 2.0]);
+}
+
+#[test]
 fn wrap_modes_choose_the_texel() {
     use Wrap::*;
     for (wrap, expected) in [
