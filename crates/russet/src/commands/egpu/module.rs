@@ -1,0 +1,38 @@
+//! `russet egpu module`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use crate::files::write_atomically;
+
+macro_rules! sources {
+    ($($name:literal),*) => { &[$(($name, include_bytes!(concat!("../../../../../linux/egpu/", $name)))),*] };
+}
+
+const SOURCES: &[(&str, &[u8])] = sources![
+    "Kbuild",
+    "dkms.conf",
+    "modprobe.conf",
+    "mailbox.h",
+    "russet_dma.h",
+    "main.c",
+    "dma.c",
+    "nvidia.c"
+];
+
+/// Writes the guest module's sources, ready for `dkms install FOLDER` in the guest
+#[derive(clap::Args)]
+pub struct Args {
+    folder: PathBuf,
+}
+
+pub fn run(Args { folder }: &Args) -> Result<ExitCode> {
+    std::fs::create_dir_all(folder)
+        .with_context(|| format!("cannot create {}", folder.display()))?;
+    for (name, bytes) in SOURCES {
+        write_atomically(&folder.join(name), bytes)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
