@@ -6,14 +6,14 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 use crate::contender::Contender;
-use crate::{build, clients, cross, install, piglit, shell};
+use crate::{build, clients, cross, egpu, install, piglit, shell};
 
 /// CI runs one piglit test in this many.
 const PIGLIT_SAMPLE: u64 = 10;
 
 type Step = fn() -> Result<()>;
 
-const STEPS: [(&str, Step); 7] = [
+const STEPS: [(&str, Step); 8] = [
     ("format", || {
         shell::run(shell::cargo().args(["fmt", "--all", "--check"]))
     }),
@@ -33,6 +33,7 @@ const STEPS: [(&str, Step); 7] = [
     ("clients", real_programs),
     ("piglit", shader_tests),
     ("cross", cross::run),
+    ("egpu", || egpu::run(&[])),
 ];
 
 #[derive(clap::Args)]

@@ -14,7 +14,8 @@ use crate::shell;
 const TARGET: &str = "aarch64-apple-darwin";
 /// The target's library must match its compiler, and conda-forge has this pair.
 const RUST: &str = "1.96.0";
-const PACKAGES: [&str; 6] = [
+const PACKAGES: [&str; 7] = [
+    "russet-egpu",
     "russet-verbs",
     "russet-reduce",
     "russet-simulated-apple",
