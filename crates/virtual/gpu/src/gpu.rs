@@ -92,13 +92,24 @@ impl Gpu {
         usc_base: GpuVa,
         command: &CmdRender,
     ) -> Result<(), Fault> {
+        self.render_in(memory, usc_base, command, None)
+    }
+
+    /// Like [`Self::render`], with a vertex buffer that grows only as its kernel allows.
+    pub fn render_in(
+        &self,
+        memory: &AddressSpace,
+        usc_base: GpuVa,
+        command: &CmdRender,
+        vertex_memory: Option<render::VertexMemory>,
+    ) -> Result<(), Fault> {
         lock(&self.report).statistics.renders += 1;
         let samplers = SamplerHeap {
             address: GpuVa(command.sampler_heap),
             count: command.sampler_count.into(),
         };
         self.run(Job::new(self, memory, usc_base, samplers), |job| {
-            render::run(job, command)
+            render::run(job, command, vertex_memory)
         })
     }
 

@@ -26,6 +26,7 @@ pub use compute::Grid;
 pub use config::Config;
 pub use fault::{Fault, Unit};
 pub use gpu::{Gpu, Kernel};
+pub use render::VertexMemory;
 pub use report::Statistics;
 pub use russet_engine::{Engine, HostIsa};
 pub use russet_uapi::Chip;

@@ -136,6 +136,12 @@ impl AddressSpace {
         Ok(())
     }
 
+    /// Each bound range, in order.
+    pub fn bindings(&self) -> impl Iterator<Item = (std::ops::Range<u64>, &Binding)> {
+        let mappings = self.mappings.iter();
+        mappings.map(|mapping| (mapping.start..mapping.end, &mapping.binding))
+    }
+
     /// The whole contiguous span around `va`.
     #[inline]
     pub fn span_at(&self, va: GpuVa) -> Option<Span<'_>> {

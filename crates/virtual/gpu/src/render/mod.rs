@@ -19,6 +19,7 @@ use russet_uapi::asahi::CmdRender;
 use active::ActiveDraw;
 pub use frame::Frame;
 pub use pass::Pass;
+pub use vertex_buffer::VertexMemory;
 
 use crate::fault::Fault;
 use crate::job::Job;
@@ -33,9 +34,9 @@ pub struct Scratch {
     tiles: Spares<Box<tile::Workspace>>,
 }
 
-pub fn run(job: &Job, command: &CmdRender) -> Result<(), Fault> {
+pub fn run(job: &Job, command: &CmdRender, memory: Option<VertexMemory>) -> Result<(), Fault> {
     let frame = Frame::new(command)?;
-    let mut pass = Pass::new(job, command, &frame)?;
+    let mut pass = Pass::new(job, command, &frame, memory)?;
     job.gpu
         .front_end
         .run_draws(job, GpuVa(command.vdm_ctrl_stream_base), &mut pass)?;

@@ -29,7 +29,7 @@ pub struct Pass<'a> {
     frame: &'a Frame,
     chunks: Vec<Chunk>,
     segments: Vec<Segment>,
-    buffer: VertexBuffer,
+    buffer: VertexBuffer<'a>,
     renders: TileRenders<'a>,
     writing_draws: u64,
 }
@@ -39,8 +39,9 @@ impl<'a> Pass<'a> {
         job: &'a Job<'a>,
         command: &'a CmdRender,
         frame: &'a Frame,
+        memory: Option<super::VertexMemory<'a>>,
     ) -> Result<Self, Fault> {
-        let buffer = VertexBuffer::new(job.gpu.config.vertex_buffer_bytes);
+        let buffer = VertexBuffer::new(job.gpu.config.vertex_buffer_bytes, memory);
         Ok(Self {
             job,
             frame,

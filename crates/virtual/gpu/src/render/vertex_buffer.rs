@@ -27,21 +27,44 @@ pub struct Entry {
     pub primitive: u16,
 }
 
-pub struct VertexBuffer {
+/// The memory that a kernel has given the buffer.
+#[derive(Clone, Copy)]
+pub struct VertexMemory<'a> {
+    pub size_bytes: u64,
+    /// Asks for more, and gives the size afterwards. A pass that is refused does not ask again.
+    pub grow: &'a (dyn Fn() -> u64 + Sync),
+}
+
+pub struct VertexBuffer<'a> {
     pub stored: Vec<Stored>,
     used_bytes: usize,
     capacity_bytes: usize,
+    memory: Option<VertexMemory<'a>>,
 }
 
-impl VertexBuffer {
-    pub fn new(fixed_bytes: Option<u64>) -> Self {
+impl<'a> VertexBuffer<'a> {
+    pub fn new(fixed_bytes: Option<u64>, memory: Option<VertexMemory<'a>>) -> Self {
         let capacity_bytes =
             fixed_bytes.map_or(MOST_BYTES, |bytes| bytes.min(u32::MAX.into()) as usize);
         Self {
             stored: Vec::new(),
             used_bytes: 0,
             capacity_bytes,
+            memory,
         }
+    }
+
+    fn make_room(&mut self, bytes: usize) -> bool {
+        let needed_bytes = self.used_bytes + bytes;
+        while let Some(memory) = &mut self.memory
+            && (memory.size_bytes as usize) < needed_bytes.min(self.capacity_bytes)
+        {
+            let before = std::mem::replace(&mut memory.size_bytes, (memory.grow)());
+            if memory.size_bytes <= before {
+                self.capacity_bytes = memory.size_bytes as usize;
+            }
+        }
+        needed_bytes <= self.capacity_bytes
     }
 
     /// Stores as much of the batch from primitive `first` on as fits. If that fills the buffer,
@@ -52,13 +75,13 @@ impl VertexBuffer {
         let bytes_each = size_of::<Primitive>() + shared_bytes.div_ceil(count);
         let whole_bytes = count * bytes_each + batch.tile_entries * size_of::<Entry>();
         let mut end = first;
-        if first == 0 && self.used_bytes + whole_bytes <= self.capacity_bytes {
+        if first == 0 && self.make_room(whole_bytes) {
             self.used_bytes += whole_bytes;
             end = count;
         }
         while let Some(primitive) = batch.primitives.get(end) {
             let bytes = bytes_each + primitive.bounds.tiles().area() * size_of::<Entry>();
-            if self.used_bytes > 0 && self.used_bytes + bytes > self.capacity_bytes {
+            if !self.make_room(bytes) && self.used_bytes > 0 {
                 break;
             }
             self.used_bytes += bytes;
