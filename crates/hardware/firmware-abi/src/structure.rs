@@ -211,7 +211,7 @@ macro_rules! structures {
 }
 
 /// Whether the fields are in order, apart, and like the constants inside the structure.
-#[allow(clippy::indexing_slicing)]
+#[allow(dead_code, reason = "Rust 1.85 overlooks a use in an unnamed constant")]
 pub const fn is_well_formed<T: Structure>() -> bool {
     let (mut index, mut end, mut good) = (0, 0, true);
     while index < T::FIELDS.len() {

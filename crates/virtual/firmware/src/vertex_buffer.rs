@@ -1,0 +1,100 @@
+//! The firmware's side of a tiled vertex buffer: it takes in the blocks that the host has added.
+
+use russet_firmware_abi::vertex_buffer::{
+    BLOCK_BYTES, Block, BlockControl, MOST_BLOCKS, Manager, PAGES_PER_BLOCK,
+};
+use russet_memory::{AddressSpace, GpuVa, PAGE_BYTES};
+
+use crate::mistake::Symptom::TilerTimeout;
+use crate::mistake::{Result, place};
+use crate::translation::{Pointer, View};
+
+#[derive(Clone, Copy, Debug)]
+pub struct VertexBuffer {
+    pub manager: Pointer,
+    pub slot: u32,
+    pub requests: u32,
+    blocks: u32,
+}
+
+impl VertexBuffer {
+    /// `known` is the buffer that the queue used last.
+    pub fn open(
+        view: &View,
+        space: &AddressSpace,
+        manager: Pointer,
+        known: Option<Self>,
+    ) -> Result<Self> {
+        let found: Manager = view.read(manager)?;
+        if let Some(known) = known.filter(|known| known.manager.va == manager.va) {
+            place(Manager::block_count, manager.va)
+                .require_untouched(found.block_count, known.blocks)?;
+            place(Manager::page_count, manager.va)
+                .require_untouched(found.page_count, known.blocks * PAGES_PER_BLOCK)?;
+            return Ok(known);
+        }
+        let mut buffer = Self {
+            manager,
+            slot: found.slot,
+            requests: 0,
+            blocks: 0,
+        };
+        buffer.take_blocks(view, space)?;
+        Ok(buffer)
+    }
+
+    pub fn size_bytes(&self) -> u64 {
+        u64::from(self.blocks) * BLOCK_BYTES
+    }
+
+    /// Extends the page list to the end of the block list, which must have grown.
+    pub fn take_blocks(&mut self, view: &View, space: &AddressSpace) -> Result<()> {
+        let (manager, va): (Manager, _) = (view.read(self.manager)?, self.manager.va);
+        let control: BlockControl =
+            view.read(place(Manager::block_control, va).to(manager.block_control))?;
+        let (before, limit) = (self.blocks, manager.block_limit.min(MOST_BLOCKS));
+        let rule = format_args!(
+            "is {}, but must be above {before} and at most {limit}",
+            control.total
+        );
+        place(BlockControl::total, manager.block_control).require(
+            (before + 1..=limit).contains(&control.total),
+            TilerTimeout,
+            rule,
+        )?;
+        place(BlockControl::written, manager.block_control).require_value(
+            control.written,
+            control.total,
+            TilerTimeout,
+            "the total is",
+        )?;
+        for index in before..control.total {
+            let entry = place(Manager::block_list, va)
+                .to(manager.block_list)
+                .element::<Block>(index);
+            let block: Block = view.read(entry)?;
+            let mut pages = (block.va()..block.va() + BLOCK_BYTES).step_by(PAGE_BYTES as usize);
+            let mapped = pages.all(|page| {
+                space
+                    .span_at(GpuVa(page))
+                    .is_some_and(|span| span.is_writable())
+            });
+            place(Block::first_page, entry.va).require(
+                mapped,
+                TilerTimeout,
+                "names a block that the tiler cannot write",
+            )?;
+            view.write(
+                place(Manager::page_list, va)
+                    .to(manager.page_list)
+                    .element::<u32>(index * PAGES_PER_BLOCK),
+                block.pages(),
+            )?;
+        }
+        self.blocks = control.total;
+        let grown = manager.with_blocks(self.blocks);
+        view.set(self.manager, Manager::block_count, grown.block_count)?;
+        view.set(self.manager, Manager::page_count, grown.page_count)?;
+        view.set(self.manager, Manager::last_page, grown.last_page)
+    }
+}
