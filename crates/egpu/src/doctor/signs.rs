@@ -29,7 +29,7 @@ const RULES: &[(Cause, Confidence, Weight, &str)] = &[
     (GuestModuleMissing, Certain, Origin, r"dma refused: .*russet_dma"),
     (DmaExhausted, Certain, Origin, r"dma refused: .*budget"),
     (DmaExhausted, Likely, Origin, r"iodartmapper\.cpp:\d+|preparefordma\b.*\bfail|vfio_(?:map_dma|dma_map|container_dma_map).*(?:no space left|= -28)"),
-    (StrayDma, Likely, Origin, r"violation_\w*dart\w*|validate_\w*dart_err_mask|dart-apcie.*(?:error|exception|fault)|stray dma at"),
+    (StrayDma, Likely, Origin, r"violation_\w*dart\w*|validate_\w*dart_err_mask|dart-apcie.*(?:error|exception|fault)|simulated dart saw \d+ stray"),
     (StrayDma, Possible, Origin, r"(?:nvidia|amdgpu|vfio-pci) .*io_page_fault|dmar: \[dma (?:read|write).*device \[(?:0x)?(?:0[1-9a-f]|[1-9a-f][0-9a-f]):.*fault addr"),
     (DmaAlignment, Likely, Origin, r"assert.*\w*addr\w* ?& ?\(?(?:rm_page_size_\w+|pagesize) ?- ?1|assert.*is_aligned\w*\(\w*(?:phys|dma)\w*addr"),
     (StuckAfterReset, Likely, Origin, r"(?:0x|[:= ])ffff0001(?:$|[^-\w])|!= 4294901761\b|\b4294901761 !=|not ready \d+ms after (?:flr|bus reset|resume); giving up"),
