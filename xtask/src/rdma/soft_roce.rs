@@ -6,7 +6,7 @@ use crate::vm::Machine;
 
 /// As on a Mac, GID 1 is then IPv4-mapped and frames are 4096 bytes.
 const SET_UP: &str = "set -e
-modprobe -a rdma_rxe dummy
+modprobe -a ib_uverbs rdma_rxe dummy
 modprobe -q udmabuf || true
 ulimit -l unlimited
 ip link set lo up

@@ -15,7 +15,9 @@ use crate::{Error, Result};
 
 /// A shorter stripe costs more in headers than its cable gains.
 const MIN_STRIPE_BYTES: usize = 64 << 10;
-const SPIN_TIME: Duration = Duration::from_micros(100);
+const SPIN_TIME: Duration = Duration::from_micros(50);
+const SPIN_RETRY_INTERVAL: u64 = 64;
+const YIELD_TIME: Duration = Duration::from_micros(500);
 const LONGEST_NAP: Duration = Duration::from_millis(1);
 const CHECK_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -52,6 +54,8 @@ pub struct Endpoint {
     cables: Vec<Cable>,
     session: [u8; 8],
     failure: Option<Error>,
+    /// Exchanges in a row that had to rest. Spinning only delays a peer that shares our processor.
+    futile_spins: u64,
     pub traffic: Traffic,
     pub interrupt: Option<Interrupt>,
 }
@@ -184,21 +188,29 @@ impl Endpoint {
         meanwhile();
         let mut last_progress = Instant::now();
         let mut last_check = last_progress;
+        let may_spin =
+            self.futile_spins < 2 || self.futile_spins.is_multiple_of(SPIN_RETRY_INTERVAL);
+        let (mut has_stalled, mut has_rested) = (false, false);
         while self.busy().next().is_some() {
             if self.advance()? {
                 last_progress = Instant::now();
                 continue;
             }
             let stalled = last_progress.elapsed();
-            if stalled < SPIN_TIME {
+            has_stalled = true;
+            if stalled < SPIN_TIME && may_spin {
                 std::hint::spin_loop();
                 continue;
             }
+            has_rested = true;
             if last_check.elapsed() >= CHECK_INTERVAL {
                 last_check = Instant::now();
                 self.check(stalled)?;
             }
             self.rest(stalled);
+        }
+        if has_stalled {
+            self.futile_spins = if has_rested { self.futile_spins + 1 } else { 0 };
         }
         Ok(())
     }
@@ -251,8 +263,8 @@ impl Endpoint {
             .map(|cable| cable.lane.wakeup())
             .collect::<Option<Vec<_>>>()
         {
-            // SAFETY: the list has the stated length.
             Some(mut events) => {
+                // SAFETY: the list has the stated length.
                 _ = unsafe {
                     libc::poll(
                         events.as_mut_ptr(),
@@ -261,6 +273,7 @@ impl Endpoint {
                     )
                 }
             }
+            None if stalled < YIELD_TIME => std::thread::yield_now(),
             None => std::thread::sleep((stalled / 8).min(LONGEST_NAP)),
         }
     }

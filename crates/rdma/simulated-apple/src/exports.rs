@@ -401,8 +401,8 @@ unsafe fn post_chain<T>(
 /// # Safety
 /// The list must have `count` entries.
 unsafe fn only_entry(list: *mut abi::Sge, count: c_int) -> Result<abi::Sge, c_int> {
-    // SAFETY: by the caller's promise.
     if count == 1 {
+        // SAFETY: by the caller's promise.
         Ok(unsafe { *list })
     } else {
         Err(EINVAL)

@@ -178,8 +178,8 @@ impl QueuePair {
         let Some(address) = work.address else {
             return Some((self.sends.pop_front()?, abi::WC_LOC_PROT_ERR));
         };
-        // SAFETY: the memory is registered, and the poster keeps it until the completion.
         self.cable
+            // SAFETY: the memory is registered, and the poster keeps it until the completion.
             .send(unsafe { std::slice::from_raw_parts(address as *const u8, work.bytes) })?;
         Some((self.sends.pop_front()?, abi::WC_SUCCESS))
     }
@@ -199,8 +199,8 @@ impl QueuePair {
         let address = work
             .address
             .filter(|_| status == abi::WC_SUCCESS && !is_lost);
-        // SAFETY: the memory is registered, and the poster leaves it alone until the completion.
         self.cable.receive(
+            // SAFETY: the memory is registered, and the poster leaves it alone until the completion.
             address.map(|address| unsafe {
                 std::slice::from_raw_parts_mut(address as *mut u8, bytes)
             }),

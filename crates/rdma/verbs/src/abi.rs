@@ -22,6 +22,7 @@ pub const QPS_ERR: u32 = 6;
 pub const ACCESS_LOCAL_WRITE: c_int = 1;
 pub const ACCESS_REMOTE_WRITE: c_int = 2;
 pub const ACCESS_REMOTE_READ: c_int = 4;
+pub const WR_RDMA_WRITE: u32 = 0;
 pub const WR_SEND: u32 = 2;
 pub const SEND_SIGNALED: u32 = 2;
 pub const WC_SUCCESS: u32 = 0;
@@ -130,7 +131,10 @@ pub struct SendWr {
     pub num_sge: c_int,
     pub opcode: u32,
     pub send_flags: u32,
-    other_opcodes: [u32; 23],
+    pub imm_data: u32,
+    pub remote_addr: u64,
+    pub rkey: u32,
+    other_opcodes: [u32; 19],
 }
 
 #[repr(C)]

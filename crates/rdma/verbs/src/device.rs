@@ -269,6 +269,11 @@ impl MemoryRegion {
         (covers && Arc::ptr_eq(domain, &self.domain)).then(|| self.key())
     }
 
+    pub fn remote_key(&self) -> u32 {
+        // SAFETY: the region is live.
+        unsafe { self.mr.as_ref() }.rkey
+    }
+
     pub fn key(&self) -> u32 {
         // SAFETY: the region is live.
         unsafe { self.mr.as_ref() }.lkey

@@ -15,7 +15,7 @@ use crate::{Domain, Error, Port};
 pub(crate) const TO_RECEIVING: &str = "ibv_modify_qp to RTR";
 
 const FIRST_PACKET_NUMBER: u32 = 7;
-/// Retry without end while the peer has posted no receive, which is how Thunderbolt's credits behave.
+/// Retry without end while the peer has posted no receive.
 const RNR_RETRY_FOR_EVER: u8 = 7;
 const RNR_DELAY_10_US: u8 = 1;
 /// 4.096 us times two to this power: about a second.
@@ -117,6 +117,10 @@ impl QueuePair {
         };
         let initial = abi::QpAttr {
             qp_state: abi::QPS_INIT,
+            qp_access_flags: match transport {
+                Transport::Unreliable => 0,
+                Transport::Reliable => abi::ACCESS_REMOTE_WRITE as u32,
+            },
             port_num: PORT,
             ..FromZeros::new_zeroed()
         };
@@ -135,10 +139,10 @@ impl QueuePair {
         } else {
             self.port.mtu
         };
-        // SAFETY: the queue pair is live.
         Address {
             ipv4: self.port.address,
             lid: self.port.lid,
+            // SAFETY: the queue pair is live.
             number: unsafe { self.qp.as_ref() }.qp_num,
             mtu,
         }
@@ -217,10 +221,43 @@ impl QueuePair {
         addresses: Range<usize>,
         key: u32,
     ) -> Result<(), Error> {
-        let mut entry = scatter_entry(addresses, key);
+        // SAFETY: by the caller's promise.
+        unsafe { self.post_outgoing(id, abi::WR_SEND, scatter_entry(addresses, key), (0, 0)) }
+    }
+
+    /// Writes to the peer's memory at `remote`, an address and its key. Thunderbolt cannot.
+    ///
+    /// # Safety
+    /// As for [`Self::post_send`].
+    pub unsafe fn post_write(
+        &self,
+        id: u64,
+        addresses: Range<usize>,
+        key: u32,
+        remote: (u64, u32),
+    ) -> Result<(), Error> {
+        // SAFETY: by the caller's promise.
+        unsafe {
+            self.post_outgoing(
+                id,
+                abi::WR_RDMA_WRITE,
+                scatter_entry(addresses, key),
+                remote,
+            )
+        }
+    }
+
+    unsafe fn post_outgoing(
+        &self,
+        id: u64,
+        opcode: u32,
+        mut entry: abi::Sge,
+        remote: (u64, u32),
+    ) -> Result<(), Error> {
         let mut request = abi::SendWr::new_zeroed();
         (request.wr_id, request.sg_list, request.num_sge) = (id, &raw mut entry, 1);
-        (request.opcode, request.send_flags) = (abi::WR_SEND, abi::SEND_SIGNALED);
+        (request.opcode, request.send_flags) = (opcode, abi::SEND_SIGNALED);
+        (request.remote_addr, request.rkey) = remote;
         let _posting = self.domain().posting.read();
         // SAFETY: the request is whole, and the caller answers for the memory.
         let status = self

@@ -10,6 +10,7 @@ use russet_verbs::{Address, FRAME_BYTES, Library};
 use serde::{Deserialize, Serialize};
 
 use super::Lane;
+use super::credits::{Credits, RemoteWord};
 use super::tcp::TcpLane;
 use super::verbs::{VerbsLane, domain};
 use crate::control::{Door, Rendezvous, Watch, random};
@@ -46,6 +47,7 @@ struct QueuePairOffer {
     number: u32,
     mtu: u32,
     chunk_bytes: usize,
+    credits: Option<RemoteWord>,
 }
 
 impl Config {
@@ -115,6 +117,7 @@ impl Config {
             number,
             mtu,
             chunk_bytes: lane.chunk_bytes,
+            credits: lane.credits.as_ref().map(Credits::own_word),
         }
     }
 }
@@ -223,6 +226,9 @@ fn connect_verbs(rank: usize, offers: &[Offer], prepared: Vec<Vec<VerbsLane>>) -
             &offers[peer].queue_pairs[rank][cable],
         );
         lane.chunk_bytes = own.chunk_bytes.min(theirs.chunk_bytes).max(FRAME_BYTES);
+        lane.credits
+            .iter_mut()
+            .for_each(|credits| credits.peer = theirs.credits);
         let address = Address {
             ipv4: theirs.ipv4,
             lid: theirs.lid,

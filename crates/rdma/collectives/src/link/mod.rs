@@ -4,6 +4,7 @@
 //! the one it would have written, so ranks that disagree get an error and never a result.
 
 pub mod connect;
+mod credits;
 mod header;
 mod tcp;
 pub mod verbs;

@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex};
 use russet_verbs::{Completion, Domain, FRAME_BYTES, Library, QueuePair, Transport, frames};
 use zerocopy::IntoBytes;
 
+use super::credits::{self, Credits};
 use super::{Direction, Fault, Header, Lane, Transfer};
 use crate::memory::{self, Buffer};
 use crate::{Error, Result, lock};
@@ -65,6 +66,7 @@ struct Queue {
 pub struct VerbsLane {
     /// First, so that the device lets go of the staging buffers before they are reused.
     pub pair: QueuePair,
+    pub credits: Option<Credits>,
     queues: [Queue; 2],
     limit: Load,
     pub chunk_bytes: usize,
@@ -75,7 +77,6 @@ pub struct VerbsLane {
 impl VerbsLane {
     pub fn new(domain: &Arc<Domain>, chunk_bytes: usize) -> Result<Self> {
         let is_thunderbolt = domain.device().port()?.is_thunderbolt;
-        // Both make a send wait for its receive. On a NIC, the unreliable transport would drop it.
         let pair = QueuePair::new(
             domain,
             if is_thunderbolt {
@@ -86,7 +87,8 @@ impl VerbsLane {
             REQUESTED_DEPTH,
         )?;
         let depth = pair.depth()?;
-        let messages = depth.min(REQUESTED_DEPTH as usize);
+        // One entry is kept for credits.
+        let messages = depth.clamp(2, REQUESTED_DEPTH as usize) - 1;
         let limit = match is_thunderbolt {
             true => Load {
                 messages,
@@ -102,6 +104,9 @@ impl VerbsLane {
         let chunk_bytes = chunk_bytes.min((limit.frames / 2).max(1) * FRAME_BYTES);
         Ok(Self {
             pair,
+            credits: (!is_thunderbolt)
+                .then(|| Credits::new(domain))
+                .transpose()?,
             queues: Default::default(),
             limit,
             chunk_bytes,
@@ -111,6 +116,13 @@ impl VerbsLane {
     }
 
     fn post_next(&mut self, direction: Direction) -> Result<bool, Fault> {
+        if self
+            .credits
+            .as_ref()
+            .is_some_and(|credits| !credits.allows(direction))
+        {
+            return Ok(false);
+        }
         let (queue, limit) = (&mut self.queues[direction as usize], self.limit);
         let fits = |piece: &mut Piece| {
             let frames = frames(piece.wire_bytes());
@@ -146,6 +158,9 @@ impl VerbsLane {
         queue.frames += frames(piece.wire_bytes());
         queue.long_messages += usize::from(frames(piece.wire_bytes()) > 1);
         queue.posted.push_back((piece, staging));
+        self.credits
+            .iter_mut()
+            .for_each(|credits| credits.count(direction));
         // SAFETY: the payload is ours while it is queued, and the staging buffer is kept as long.
         unsafe {
             match direction {
@@ -158,13 +173,17 @@ impl VerbsLane {
 
     /// Each queue completes in order, so the completion is that of its oldest piece.
     fn complete(&mut self, completion: Completion) -> Result<(), Fault> {
-        let is_send = completion.id == Direction::Send as u64;
+        let is_send = completion.id != Direction::Receive as u64;
         if completion.status != 0 {
             let work = if is_send { "send" } else { "receive" };
             return Err(Fault::Broken(format!(
                 "a {work} completed with status {}",
                 completion.status
             )));
+        }
+        if let (Some(credits), credits::WORK_ID) = (&mut self.credits, completion.id) {
+            credits.is_announcing = false;
+            return Ok(());
         }
         let queue = &mut self.queues[if is_send {
             Direction::Send
@@ -243,10 +262,15 @@ impl Lane for VerbsLane {
 
     fn advance(&mut self) -> Result<bool, Fault> {
         let mut advanced = false;
-        for direction in [Direction::Receive, Direction::Send] {
-            while self.post_next(direction)? {
-                advanced = true;
-            }
+        while self.post_next(Direction::Receive)? {
+            advanced = true;
+        }
+        if let Some(credits) = &mut self.credits {
+            // SAFETY: the pair is the first field, and so is dropped first.
+            unsafe { credits.announce(&self.pair) }?;
+        }
+        while self.post_next(Direction::Send)? {
+            advanced = true;
         }
         for completion in self.pair.poll()? {
             self.complete(completion)?;

@@ -60,9 +60,9 @@ impl Loop {
         let pairs = [(); 2].map(|()| QueuePair::new(&domain, Transport::Unreliable, 256).unwrap());
         pairs[0].connect(&pairs[1].address()).unwrap();
         pairs[1].connect(&pairs[0].address()).unwrap();
-        // SAFETY: the memory is never freed.
         Self {
             pairs,
+            // SAFETY: the memory is never freed.
             region: unsafe { domain.register(start..start + memory.len(), Access::Local) }.unwrap(),
             start,
         }

@@ -35,8 +35,8 @@ def _master_host(store: Any) -> str:
     """The address that the launcher gave rank 0, which is the only one it listens on."""
     while hasattr(store, "underlying_store"):
         store = store.underlying_store
-    host = os.environ.get("MASTER_ADDR") or getattr(store, "host", "localhost")
-    return f"[{host}]" if ":" in host else str(host)
+    host = os.environ.get("MASTER_ADDR") or str(getattr(store, "host", "localhost"))
+    return f"[{host}]" if ":" in host else host
 
 
 def _join(options: Any) -> Group:

@@ -1,7 +1,7 @@
 """PyTorch's collectives in terms of ours. Names and argument orders are PyTorch's."""
 
 # PyTorch declares these methods with overloads that only its C++ binding has.
-# mypy: disable-error-code="override"
+# mypy: disable-error-code="override, assignment"
 
 from __future__ import annotations
 

@@ -67,9 +67,9 @@ impl Memory {
         if start == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
-        // SAFETY: the mapping is ours, and is removed once.
         Ok(Self::new(
             start as usize,
+            // SAFETY: the mapping is ours, and is removed once.
             OnDrop(move || _ = unsafe { libc::munmap(start, bytes) }),
         ))
     }
@@ -82,9 +82,9 @@ impl Memory {
 }
 
 pub const PORTABLE: &[Source] = &[
-    // SAFETY: the call has no preconditions.
     Source {
         name: "malloc",
+        // SAFETY: the call has no preconditions.
         allocate: |bytes| Memory::from_heap(unsafe { libc::malloc(bytes) }, 0),
     },
     Source {
