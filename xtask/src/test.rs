@@ -13,7 +13,7 @@ const PIGLIT_SAMPLE: u64 = 10;
 
 type Step = fn() -> Result<()>;
 
-const STEPS: [(&str, Step); 8] = [
+const STEPS: [(&str, Step); 9] = [
     ("format", || {
         shell::run(shell::cargo().args(["fmt", "--all", "--check"]))
     }),
@@ -33,6 +33,7 @@ const STEPS: [(&str, Step); 8] = [
     ("clients", real_programs),
     ("piglit", shader_tests),
     ("cross", cross::run),
+    ("rdma", crate::rdma::test),
     ("egpu", || egpu::run(&[])),
 ];
 
