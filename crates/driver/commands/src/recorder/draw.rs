@@ -269,7 +269,7 @@ impl Recorder {
         }
         if let Some(render) = &mut self.render {
             render.tile.samples = samples;
-            render.occlusion_base = render.occlusion_base.or(occlusion_base);
+            render.occlusion_base = occlusion_base.or(render.occlusion_base);
         }
         Ok(())
     }

@@ -227,6 +227,31 @@ fn counts_and_conditions_drop_draws() {
 }
 
 #[test]
+fn a_discarded_draw_does_not_choose_the_query_pool() {
+    let rig = Rig::new();
+    let image = rig.image(vk::Format::R32_UINT, [4, 4, 1], 1);
+    let pools = [rig.memory(&0u64), rig.memory(&0u64)];
+    let pipeline = rig.graphics(
+        shader(Stage::Vertex, cover_viewport),
+        constant_color(),
+        &state_for(vk::Format::R32_UINT),
+    );
+    rig.render(&image.rendering(Load::DontCare), |recorder| {
+        recorder.bind_graphics_pipeline(&pipeline);
+        for (pool, discard) in pools.iter().zip([true, false]) {
+            recorder.raster_state_mut().rasterizer_discard = discard;
+            recorder.set_occlusion_query(Some(OcclusionQuery {
+                pool: pool.va(),
+                index: 0,
+                precise: true,
+            }));
+            recorder.draw(vertices(3));
+        }
+    });
+    assert_eq!(pools.each_ref().map(|pool| pool.words(1)), [[0], [16]]);
+}
+
+#[test]
 fn each_view_draws_to_its_layer() {
     let rig = Rig::new();
     let image = rig.image(vk::Format::R16_UINT, [8, 8, 3], 1);
