@@ -25,6 +25,17 @@ pub enum InputRate {
     },
 }
 
+impl InputRate {
+    /// The divisor matters only for instances.
+    pub fn new(rate: vk::VertexInputRate, divisor: u32) -> Self {
+        if rate == vk::VertexInputRate::VERTEX {
+            Self::Vertex
+        } else {
+            Self::Instance { divisor }
+        }
+    }
+}
+
 /// One vertex input. Its buffer's stride is dynamic state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct VertexAttribute {

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use ash::vk;
 use russet_commands::{BindPoint, BufferRange, IndexBuffer, Recorder};
-use russet_pipeline::limits::{MAX_DYNAMIC_BUFFERS, MAX_PUSH_CONSTANT_BYTES};
+use russet_pipeline::limits::{
+    MAX_DYNAMIC_BUFFERS, MAX_PUSH_CONSTANT_BYTES, MAX_VERTEX_ATTRIBUTES,
+};
+use russet_pipeline::{InputRate, VertexAttribute};
 use smallvec::SmallVec;
 
 use super::CommandBuffer;
@@ -23,22 +26,45 @@ pub struct Bound {
     pipeline: Option<Arc<Pipeline>>,
     /// A bit for each descriptor set that has a sampler with a custom border.
     bordered_sets: u32,
+    /// The dynamic vertex input.
+    attributes: Attributes,
+    /// The recorder's programs were chosen before the last change.
+    stale: bool,
 }
 
-impl Bound {
-    fn bind_programs(&self, recorder: &mut Recorder) -> Result {
-        self.pipeline
-            .iter()
-            .try_for_each(|pipeline| pipeline.bind_programs(recorder, self.bordered_sets != 0))
-    }
+type Attributes = SmallVec<[VertexAttribute; MAX_VERTEX_ATTRIBUTES]>;
 
-    fn note_set(&mut self, recorder: &mut Recorder, number: u32, bordered: bool) -> Result {
+impl Bound {
+    fn note_set(&mut self, number: u32, bordered: bool) {
         let bit = 1u32.checked_shl(number).unwrap_or(0);
-        if bordered == (self.bordered_sets & bit != 0) {
-            return Ok(());
+        if bordered != (self.bordered_sets & bit != 0) {
+            self.bordered_sets ^= bit;
+            self.stale = true;
         }
-        self.bordered_sets ^= bit;
-        self.bind_programs(recorder)
+    }
+}
+
+impl CommandBuffer {
+    /// Records a draw or a dispatch, after binding the programs that suit it.
+    pub(super) fn launch(
+        &self,
+        point: BindPoint,
+        step: impl Fn(&mut Recorder) + Send + Sync + 'static,
+    ) {
+        self.encode(move |encoder| {
+            let bound = &mut encoder.bound[point as usize];
+            if std::mem::take(&mut bound.stale)
+                && let Some(pipeline) = &bound.pipeline
+            {
+                pipeline.bind_programs(
+                    &mut encoder.recorder,
+                    bound.bordered_sets != 0,
+                    &bound.attributes,
+                )?;
+            }
+            step(&mut encoder.recorder);
+            Ok(())
+        });
     }
 }
 
@@ -63,8 +89,51 @@ pub fn bind_pipeline(
             .for_each(|setting| setting.apply(&mut encoder.recorder));
         let bound = &mut encoder.bound[bind_point(point) as usize];
         bound.pipeline = Some(pipeline.clone());
-        bound.bind_programs(&mut encoder.recorder)
+        bound.stale = true;
+        Ok(())
     });
+}
+
+pub fn set_vertex_input(
+    commands: &CommandBuffer,
+    binding_count: u32,
+    bindings: List<vk::VertexInputBindingDescription2EXT>,
+    attribute_count: u32,
+    attributes: List<vk::VertexInputAttributeDescription2EXT>,
+) -> Result {
+    let bindings = bindings.with(binding_count).values();
+    for binding in bindings {
+        commands.set(Setting::VertexStride {
+            binding: binding.binding,
+            stride_bytes: binding.stride,
+        });
+    }
+    let describe = |attribute: &vk::VertexInputAttributeDescription2EXT| {
+        let binding = bindings
+            .iter()
+            .find(|binding| binding.binding == attribute.binding);
+        let binding = binding.ok_or(Error::Invalid("a vertex attribute has no binding"))?;
+        Ok(VertexAttribute {
+            location: attribute.location,
+            binding: attribute.binding,
+            format: attribute.format,
+            offset_bytes: attribute.offset,
+            rate: InputRate::new(binding.input_rate, binding.divisor),
+        })
+    };
+    let attributes = attributes
+        .with(attribute_count)
+        .values()
+        .iter()
+        .map(describe)
+        .collect::<Result<Attributes>>()?;
+    commands.encode(move |encoder| {
+        let bound = &mut encoder.bound[BindPoint::Graphics as usize];
+        bound.attributes.clone_from(&attributes);
+        bound.stale = true;
+        Ok(())
+    });
+    Ok(())
 }
 
 #[expect(clippy::too_many_arguments, reason = "Vulkan's signature")]
@@ -93,7 +162,8 @@ pub fn bind_descriptor_sets(
             encoder
                 .recorder
                 .bind_descriptor_set(point, &layout.0, number, address, &own);
-            encoder.bound[point as usize].note_set(&mut encoder.recorder, number, bordered)
+            encoder.bound[point as usize].note_set(number, bordered);
+            Ok(())
         });
     }
     Ok(())

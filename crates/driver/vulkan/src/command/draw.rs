@@ -1,7 +1,7 @@
 //! Draws and dispatches, with the conditions and the capture that surround them.
 
 use ash::vk;
-use russet_commands::{Condition, Draw, IndirectDraws};
+use russet_commands::{BindPoint, Condition, Draw, IndirectDraws};
 use russet_drm::GpuVa;
 use russet_pipeline::limits::MAX_FEEDBACK_BUFFERS;
 
@@ -19,7 +19,7 @@ pub fn draw(commands: &CommandBuffer, count: u32, instances: u32, first: u32, fi
         vertex_offset: 0,
         first_instance,
     };
-    commands.record(move |recorder| recorder.draw(draw));
+    commands.launch(BindPoint::Graphics, move |recorder| recorder.draw(draw));
 }
 
 pub fn draw_indexed(
@@ -38,7 +38,7 @@ pub fn draw_indexed(
         vertex_offset,
         first_instance,
     };
-    commands.record(move |recorder| recorder.draw(draw));
+    commands.launch(BindPoint::Graphics, move |recorder| recorder.draw(draw));
 }
 
 pub fn draw_indirect<const INDEXED: bool>(
@@ -70,7 +70,9 @@ pub fn draw_indirect_count<const INDEXED: bool>(
         count,
         count_address,
     };
-    commands.record(move |recorder| recorder.draw_indirect(draws));
+    commands.launch(BindPoint::Graphics, move |recorder| {
+        recorder.draw_indirect(draws)
+    });
     Ok(())
 }
 
@@ -87,12 +89,16 @@ pub fn dispatch_base(
     y: u32,
     z: u32,
 ) {
-    commands.record(move |recorder| recorder.dispatch([base_x, base_y, base_z], [x, y, z]));
+    commands.launch(BindPoint::Compute, move |recorder| {
+        recorder.dispatch([base_x, base_y, base_z], [x, y, z])
+    });
 }
 
 pub fn dispatch_indirect(commands: &CommandBuffer, buffer: &Buffer, offset_bytes: u64) -> Result {
     let groups = buffer.va(offset_bytes)?;
-    commands.record(move |recorder| recorder.dispatch_indirect(groups));
+    commands.launch(BindPoint::Compute, move |recorder| {
+        recorder.dispatch_indirect(groups)
+    });
     Ok(())
 }
 
@@ -175,7 +181,7 @@ pub fn draw_indirect_byte_count(
     stride_bytes: u32,
 ) -> Result {
     let counter = counter.va(counter_offset_bytes)?;
-    commands.record(move |recorder| {
+    commands.launch(BindPoint::Graphics, move |recorder| {
         recorder.draw_captured(
             counter,
             skipped_bytes,

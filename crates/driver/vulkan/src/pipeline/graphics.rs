@@ -119,7 +119,8 @@ impl Builder<'_> {
         {
             let binding = bindings
                 .iter()
-                .find(|binding| binding.binding == attribute.binding);
+                .find(|binding| binding.binding == attribute.binding)
+                .ok_or(Error::Invalid("a vertex attribute has no binding"))?;
             let divisor = divisors
                 .iter()
                 .find(|divisor| divisor.binding == attribute.binding);
@@ -128,15 +129,10 @@ impl Builder<'_> {
                 binding: attribute.binding,
                 format: attribute.format,
                 offset_bytes: attribute.offset,
-                rate: match binding
-                    .ok_or(Error::Invalid("a vertex attribute has no binding"))?
-                    .input_rate
-                {
-                    vk::VertexInputRate::VERTEX => InputRate::Vertex,
-                    _ => InputRate::Instance {
-                        divisor: divisor.map_or(1, |divisor| divisor.divisor),
-                    },
-                },
+                rate: InputRate::new(
+                    binding.input_rate,
+                    divisor.map_or(1, |divisor| divisor.divisor),
+                ),
             });
         }
         Ok(())
@@ -319,9 +315,10 @@ pub fn create(device: &Device, info: Info) -> Result<Pipeline> {
         .iter_mut()
         .zip(&targets.colors)
         .for_each(|(target, &format)| target.format = format);
-    pointee!(info, p_vertex_input_state)
-        .into_iter()
-        .try_for_each(|input| builder.vertex_input(input))?;
+    let dynamic_vertex_input = builder.is_dynamic(&[Dynamic::VERTEX_INPUT_EXT]);
+    if !dynamic_vertex_input && let Some(input) = pointee!(info, p_vertex_input_state) {
+        builder.vertex_input(input)?;
+    }
     pointee!(info, p_input_assembly_state)
         .into_iter()
         .for_each(|assembly| builder.assembly(assembly));
@@ -343,6 +340,7 @@ pub fn create(device: &Device, info: Info) -> Result<Pipeline> {
         vertex,
         fragment,
         state: Box::new(builder.state),
+        dynamic_vertex_input,
     };
     Pipeline::new(
         device,

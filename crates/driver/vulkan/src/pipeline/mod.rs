@@ -1,19 +1,22 @@
-//! Pipelines. Each is compiled in full when it is created.
+//! Pipelines. Each is compiled in full when it is created, with two exceptions.
 //!
-//! Only custom border colours compile anything later: they slow every texture read, so a pipeline
-//! gets a second set of programs when it first meets a descriptor set that has one.
+//! Custom border colours slow every texture read, so a pipeline gets other programs when it first
+//! meets a descriptor set that has one. Vertex fetch is part of the shader, so a pipeline with
+//! dynamic vertex input gets programs for each list of attributes that it is drawn with.
 
 pub mod cache;
 mod graphics;
 pub mod setting;
 pub mod shader;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use ash::vk;
 use russet_commands::{ComputePipeline, GraphicsPipeline, Heaps, Recorder};
-use russet_pipeline::{GraphicsState, Robustness, abi, compile_compute, compile_graphics};
+use russet_pipeline::{
+    GraphicsState, Robustness, VertexAttribute, abi, compile_compute, compile_graphics,
+};
 
 use self::cache::PipelineCache;
 use self::setting::Setting;
@@ -22,6 +25,7 @@ use crate::abi::{Allocator, In, List, OutList, object, objects, publish};
 use crate::descriptor::layout::PipelineLayout;
 use crate::device::Device;
 use crate::error::Result;
+use crate::lock;
 
 /// What a pipeline is compiled from.
 enum Recipe {
@@ -30,6 +34,7 @@ enum Recipe {
         vertex: StageSource,
         fragment: Option<StageSource>,
         state: Box<GraphicsState>,
+        dynamic_vertex_input: bool,
     },
 }
 
@@ -38,8 +43,39 @@ enum Programs {
     Graphics(Arc<GraphicsPipeline>),
 }
 
+impl Programs {
+    fn bind(&self, recorder: &mut Recorder) {
+        match self {
+            Self::Compute(programs) => recorder.bind_compute_pipeline(programs),
+            Self::Graphics(programs) => recorder.bind_graphics_pipeline(programs),
+        }
+    }
+}
+
+/// Programs that were compiled for what a command buffer had bound.
+struct Variant {
+    custom_borders: bool,
+    dynamic_attributes: Vec<VertexAttribute>,
+    programs: Programs,
+}
+
 impl Recipe {
-    fn compile(&self, heaps: &Heaps, layout: &abi::PipelineLayout) -> Result<Programs> {
+    fn has_dynamic_vertex_input(&self) -> bool {
+        matches!(
+            self,
+            Self::Graphics {
+                dynamic_vertex_input: true,
+                ..
+            }
+        )
+    }
+
+    fn compile(
+        &self,
+        heaps: &Heaps,
+        layout: &abi::PipelineLayout,
+        dynamic_attributes: &[VertexAttribute],
+    ) -> Result<Programs> {
         Ok(match self {
             Self::Compute(source, robustness) => Programs::Compute(ComputePipeline::new(
                 heaps,
@@ -49,11 +85,14 @@ impl Recipe {
                 vertex,
                 fragment,
                 state,
+                ..
             } => {
+                let mut state = GraphicsState::clone(state);
+                state.attributes.extend_from_slice(dynamic_attributes);
                 let fragment = fragment.as_ref().map(StageSource::read).transpose()?;
                 Programs::Graphics(GraphicsPipeline::new(
                     heaps,
-                    &compile_graphics(vertex.read()?, fragment, layout, state)?,
+                    &compile_graphics(vertex.read()?, fragment, layout, &state)?,
                 )?)
             }
         })
@@ -65,8 +104,8 @@ pub struct Pipeline {
     layout: Arc<PipelineLayout>,
     /// The state that is not dynamic.
     pub settings: Vec<Setting>,
-    plain: Programs,
-    with_custom_borders: OnceLock<Programs>,
+    plain: Option<Programs>,
+    variants: Mutex<Vec<Variant>>,
 }
 objects!(Pipeline = vk::Pipeline);
 
@@ -77,31 +116,54 @@ impl Pipeline {
         layout: Arc<PipelineLayout>,
         settings: Vec<Setting>,
     ) -> Result<Self> {
-        let plain = recipe.compile(&device.programs.heaps, &layout.0)?;
+        let compile = || recipe.compile(&device.programs.heaps, &layout.0, &[]);
+        let plain = (!recipe.has_dynamic_vertex_input())
+            .then(compile)
+            .transpose()?;
         Ok(Self {
             recipe,
             layout,
             settings,
             plain,
-            with_custom_borders: OnceLock::new(),
+            variants: Mutex::default(),
         })
     }
 
-    pub fn bind_programs(&self, recorder: &mut Recorder, custom_borders: bool) -> Result {
-        let programs = match self.with_custom_borders.get() {
-            _ if !custom_borders => &self.plain,
-            Some(programs) => programs,
-            None => {
-                let programs = self
-                    .recipe
-                    .compile(recorder.heaps(), &self.layout.0.with_custom_borders())?;
-                self.with_custom_borders.get_or_init(|| programs)
-            }
-        };
-        match programs {
-            Programs::Compute(programs) => recorder.bind_compute_pipeline(programs),
-            Programs::Graphics(programs) => recorder.bind_graphics_pipeline(programs),
+    pub fn bind_programs(
+        &self,
+        recorder: &mut Recorder,
+        custom_borders: bool,
+        attributes: &[VertexAttribute],
+    ) -> Result {
+        if let Some(plain) = self.plain.as_ref().filter(|_| !custom_borders) {
+            plain.bind(recorder);
+            return Ok(());
         }
+        let attributes = if self.recipe.has_dynamic_vertex_input() {
+            attributes
+        } else {
+            &[]
+        };
+        let mut variants = lock(&self.variants);
+        let fits = |variant: &&Variant| {
+            variant.custom_borders == custom_borders && variant.dynamic_attributes == attributes
+        };
+        if let Some(variant) = variants.iter().find(fits) {
+            variant.programs.bind(recorder);
+            return Ok(());
+        }
+        let bordered = custom_borders.then(|| self.layout.0.with_custom_borders());
+        let programs = self.recipe.compile(
+            recorder.heaps(),
+            bordered.as_ref().unwrap_or(&self.layout.0),
+            attributes,
+        )?;
+        programs.bind(recorder);
+        variants.push(Variant {
+            custom_borders,
+            dynamic_attributes: attributes.to_vec(),
+            programs,
+        });
         Ok(())
     }
 }

@@ -74,7 +74,21 @@ impl Gpu {
         layout: vk::PipelineLayout,
         samples: vk::SampleCountFlags,
         rendering: vk::PipelineRenderingCreateInfo,
+        target: (vk::RenderPass, u32),
+    ) -> vk::Pipeline {
+        let dynamic = [vk::DynamicState::DEPTH_COMPARE_OP];
+        self.dynamic_quad_pipeline(fragment, layout, samples, rendering, target, &dynamic)
+    }
+
+    /// The same with any dynamic state.
+    pub fn dynamic_quad_pipeline(
+        &self,
+        fragment: &[u32],
+        layout: vk::PipelineLayout,
+        samples: vk::SampleCountFlags,
+        rendering: vk::PipelineRenderingCreateInfo,
         (pass, subpass): (vk::RenderPass, u32),
+        dynamic: &[vk::DynamicState],
     ) -> vk::Pipeline {
         let stages = [
             self.stage(vk::ShaderStageFlags::VERTEX, shader!("quad.vert")),
@@ -107,8 +121,7 @@ impl Gpu {
         let writes = [vk::PipelineColorBlendAttachmentState::default()
             .color_write_mask(vk::ColorComponentFlags::RGBA)];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
-        let dynamic = vk::PipelineDynamicStateCreateInfo::default()
-            .dynamic_states(&[vk::DynamicState::DEPTH_COMPARE_OP]);
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(dynamic);
         let mut rendering = rendering.color_attachment_formats(&[RGBA]);
         let info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
