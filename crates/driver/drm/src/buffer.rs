@@ -6,9 +6,10 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use russet_uapi::{asahi, drm};
+use russet_uapi::{asahi, dma_buf, drm};
 
-use crate::{Device, Error, GpuVa, PAGE_BYTES, Result, Window};
+use crate::node::ioctl;
+use crate::{Deadline, Device, Error, GpuVa, PAGE_BYTES, Result, Syncobj, WaitFor, Window};
 
 /// What the GPU may do through a binding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -314,6 +315,30 @@ impl Buffer {
             .fd;
         // SAFETY: the kernel made the descriptor for us.
         Ok(unsafe { OwnedFd::from_raw_fd(fd) })
+    }
+
+    /// Waits for the work that others have attached to the buffer's dma-buf.
+    pub fn wait_for_other_users(&self) -> Result<()> {
+        let (device, shared) = (&self.object.device, self.export()?);
+        let export = dma_buf::SyncFile {
+            flags: dma_buf::SYNC_WRITE,
+            fd: -1,
+        };
+        // SAFETY: the argument holds no address.
+        let export = unsafe {
+            ioctl(
+                shared.as_fd(),
+                "reading a dma-buf's fences",
+                dma_buf::EXPORT_SYNC_FILE,
+                export,
+            )
+        }?;
+        // SAFETY: the kernel made the descriptor for us.
+        let fences = unsafe { OwnedFd::from_raw_fd(export.fd) };
+        let fences = Syncobj::from_sync_file(device, fences.as_fd())?;
+        device
+            .wait(&[fences.point(0)], WaitFor::All, Deadline::NEVER)
+            .map(drop)
     }
 
     /// Lets the firmware write timestamps anywhere in the buffer, which must be shareable.

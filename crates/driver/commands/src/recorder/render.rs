@@ -181,7 +181,11 @@ impl Recorder {
         let Some(mut render) = self.render.take() else {
             return Ok(());
         };
-        if render.stream.is_some() || !self.after_render.is_empty() {
+        let clears = render
+            .target
+            .attachments()
+            .any(|plane| plane.clear_value().is_some());
+        if render.stream.is_some() || clears || !self.after_render.is_empty() {
             self.close_render(&mut render, true)?;
             render
                 .target

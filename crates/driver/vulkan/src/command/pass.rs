@@ -127,6 +127,15 @@ impl Instance {
             )?;
         }
         encoder.begin_rendering(&plan);
+        // An input attachment is read from memory, so a clear of it must be there already.
+        let mut targets = subpass
+            .colors
+            .iter()
+            .chain([&subpass.depth_stencil])
+            .flatten();
+        if targets.any(|target| subpass.inputs.contains(&target.attachment)) {
+            encoder.recorder.barrier();
+        }
         Ok(())
     }
 }

@@ -88,6 +88,11 @@ pub fn groups() -> Vec<Group> {
         PhysicalDevice [ext::calibrated_timestamps] {
             PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR: physical::get_time_domains,
         }
+        // A render node has no displays or planes, and the other calls of this extension need one.
+        PhysicalDevice [khr::display] {
+            PFN_vkGetPhysicalDeviceDisplayPlanePropertiesKHR: physical::enumerate_none::<vk::DisplayPlanePropertiesKHR>,
+            PFN_vkGetPhysicalDeviceDisplayPropertiesKHR: physical::enumerate_none::<vk::DisplayPropertiesKHR>,
+        }
         PhysicalDevice [khr::surface] {
             PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR: surface::get_capabilities,
             PFN_vkGetPhysicalDeviceSurfaceFormatsKHR: surface::get_formats,
@@ -363,6 +368,7 @@ pub fn groups() -> Vec<Group> {
             PFN_vkCmdEndTransformFeedbackEXT: draw::end_transform_feedback,
             PFN_vkCmdDrawIndirectByteCountEXT: draw::draw_indirect_byte_count,
         }
+        Device [ext::vertex_input_dynamic_state] { PFN_vkCmdSetVertexInputEXT: bind::set_vertex_input, }
         Device [khr::external_fence_fd] {
             PFN_vkGetFenceFdKHR: fence::get_fence_fd,
             PFN_vkImportFenceFdKHR: fence::import_fence_fd,

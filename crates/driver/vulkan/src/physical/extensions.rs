@@ -15,7 +15,7 @@ macro_rules! extensions {
 
 pub const INSTANCE: &[Extension] = extensions! {
     khr: [
-        device_group_creation, external_fence_capabilities, external_memory_capabilities,
+        device_group_creation, display, external_fence_capabilities, external_memory_capabilities,
         external_semaphore_capabilities, get_physical_device_properties2,
         get_surface_capabilities2, surface, wayland_surface, xcb_surface, xlib_surface,
     ],
@@ -59,6 +59,7 @@ pub const DEVICE: &[Extension] = extensions! {
         vertex_attribute_divisor,
     ],
     ext: [
+        attachment_feedback_loop_layout,
         border_color_swizzle, calibrated_timestamps, conditional_rendering, custom_border_color,
 
         depth_clip_control, depth_clip_enable, external_memory_dma_buf, image_drm_format_modifier,
@@ -66,6 +67,6 @@ pub const DEVICE: &[Extension] = extensions! {
         line_rasterization, load_store_op_none, physical_device_drm, primitive_topology_list_restart,
         primitives_generated_query, provoking_vertex,
         queue_family_foreign, robustness2, shader_stencil_export,
-        transform_feedback, vertex_attribute_divisor,
+        transform_feedback, vertex_attribute_divisor, vertex_input_dynamic_state,
     ],
 };

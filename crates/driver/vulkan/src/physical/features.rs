@@ -140,6 +140,7 @@ const TABLE: &[Row] = rows! {
     PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures[shader_zero_initialize_workgroup_memory] in V13 { shader_zero_initialize_workgroup_memory }
 
     PhysicalDevice4444FormatsFeaturesEXT[format_a4b4g4r4] { format_a4r4g4b4, format_a4b4g4r4 }
+    PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT[attachment_feedback_loop_layout] { attachment_feedback_loop_layout }
     PhysicalDeviceBorderColorSwizzleFeaturesEXT[border_color_swizzle_from_image] { border_color_swizzle, border_color_swizzle_from_image }
     PhysicalDeviceConditionalRenderingFeaturesEXT[inherited_conditional_rendering] { conditional_rendering, inherited_conditional_rendering }
     PhysicalDeviceCustomBorderColorFeaturesEXT[custom_border_color_without_format] { custom_border_colors, custom_border_color_without_format }
@@ -163,6 +164,7 @@ const TABLE: &[Row] = rows! {
         vertex_attribute_instance_rate_divisor,
         vertex_attribute_instance_rate_zero_divisor,
     }
+    PhysicalDeviceVertexInputDynamicStateFeaturesEXT[vertex_input_dynamic_state] { vertex_input_dynamic_state }
 };
 
 const HEADER_BYTES: usize = size_of::<vk::BaseOutStructure>();

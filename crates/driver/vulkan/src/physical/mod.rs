@@ -125,7 +125,7 @@ pub fn enumerate_device_extension_properties(
     enumerate_extensions(extensions::DEVICE, layer, count, out)
 }
 
-/// Answers a query for things that the driver has none of: layers and tools.
+/// Answers a query for things that the driver has none of: layers, tools and displays.
 pub fn enumerate_none<T>(_: &PhysicalDevice, count: Count, out: OutList<T>) -> Result<vk::Result> {
     out.enumerate(count, [])
 }

@@ -1,5 +1,6 @@
-//! Presentation. The GPU draws into linear images, and a thread copies each to the window system.
+//! Presentation. The GPU draws into linear images, and a thread hands each to the window system.
 
+mod frame;
 mod shared_memory;
 pub mod surface;
 pub mod swapchain;
@@ -8,9 +9,12 @@ pub mod x11;
 
 use ash::vk;
 
+use self::frame::Frame;
 use crate::abi::Argument;
 use crate::error::{Error, Result};
 
+/// A compositor may keep two images while the application draws a third.
+const MIN_IMAGES: u32 = 3;
 /// The size of a pixel in every format that can be presented.
 const PIXEL_BYTES: usize = 4;
 
@@ -50,33 +54,17 @@ pub trait Window: Send + Sync {
     }
 
     /// Prepares to show the frames of one swapchain.
-    fn open(&self, style: Style) -> Result<Box<dyn Presenter>>;
+    fn open(&self, style: Style, frames: &[Frame]) -> Result<Box<dyn Presenter>>;
 }
 
 /// Shows the frames of one swapchain.
 pub trait Presenter: Send {
-    /// Shows `frame`, and tells whether it still fits the window.
-    fn show(&mut self, frame: Frame<'_>) -> Result<bool>;
-}
+    /// Shows the swapchain's image with this index, and tells whether it still fits the window.
+    fn show(&mut self, index: usize, frame: &Frame) -> Result<bool>;
 
-/// Rows of blue, green, red and alpha bytes.
-#[derive(Clone, Copy)]
-pub struct Frame<'a> {
-    bytes: &'a [u8],
-    row_bytes: usize,
-    extent: vk::Extent2D,
-}
-
-impl Frame<'_> {
-    /// Copies the pixels to `packed`, with no padding between rows.
-    fn pack_into(&self, packed: &mut [u8]) {
-        let width_bytes = self.extent.width as usize * PIXEL_BYTES;
-        for (to, from) in packed
-            .chunks_exact_mut(width_bytes)
-            .zip(self.bytes.chunks(self.row_bytes))
-        {
-            to.copy_from_slice(&from[..width_bytes]);
-        }
+    /// Whether an image that was shown can be drawn to again.
+    fn take_back(&self, _index: usize, _: &Frame) -> Result<bool> {
+        Ok(true)
     }
 }
 
@@ -92,13 +80,13 @@ impl Window for Headless {
         Ok(None)
     }
 
-    fn open(&self, _: Style) -> Result<Box<dyn Presenter>> {
+    fn open(&self, _: Style, _: &[Frame]) -> Result<Box<dyn Presenter>> {
         Ok(Box::new(Self))
     }
 }
 
 impl Presenter for Headless {
-    fn show(&mut self, _: Frame<'_>) -> Result<bool> {
+    fn show(&mut self, _: usize, _: &Frame) -> Result<bool> {
         Ok(true)
     }
 }

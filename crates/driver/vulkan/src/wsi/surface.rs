@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::{Headless, Window};
+use super::{Headless, MIN_IMAGES, Window};
 use crate::abi::{Allocator, Chain, Count, In, Out, OutList, Owned, object, objects, publish};
 use crate::device::Device;
 use crate::error::Result;
@@ -28,7 +28,7 @@ impl Surface {
         type Alpha = vk::CompositeAlphaFlagsKHR;
         let size = self.0.size()?;
         Ok(vk::SurfaceCapabilitiesKHR {
-            min_image_count: 2,
+            min_image_count: MIN_IMAGES,
             max_image_count: 0,
             current_extent: size.unwrap_or(square(u32::MAX)),
             min_image_extent: size.unwrap_or(square(1)),
@@ -115,7 +115,11 @@ pub fn get_present_modes(
 ) -> Result<vk::Result> {
     out.enumerate(
         count,
-        [vk::PresentModeKHR::IMMEDIATE, vk::PresentModeKHR::FIFO],
+        [
+            vk::PresentModeKHR::IMMEDIATE,
+            vk::PresentModeKHR::MAILBOX,
+            vk::PresentModeKHR::FIFO,
+        ],
     )
 }
 

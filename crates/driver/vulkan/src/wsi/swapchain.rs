@@ -1,9 +1,10 @@
 //! Swapchains.
 //!
 //! An image goes round three owners: the free list, the application, and the presenting thread,
-//! which waits for the GPU, shows the image and frees it. So an acquired image is ready at once.
+//! which waits for the GPU, shows the image and frees it once the window system is done. So an acquired image is ready at once.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread::JoinHandle;
@@ -12,13 +13,12 @@ use std::time::Duration;
 use ash::vk;
 
 use super::surface::{FORMATS, Surface};
-use super::{Frame, Presenter, Style};
+use super::{Frame, MIN_IMAGES, Presenter, Style};
 use crate::abi::{Allocator, Count, In, Out, OutList, array, handle_of, object, objects, publish};
 use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::lock;
 use crate::queue::{Queue, Scheduler};
-use crate::resource::image::Image;
 use crate::resource::memory::Memory;
 use crate::sync::fence::Fence;
 use crate::sync::semaphore::Semaphore;
@@ -31,48 +31,58 @@ struct Request {
 
 struct Availability {
     free: VecDeque<u32>,
+    /// Requests that the thread has not finished.
+    unshown: usize,
     /// Success until the window changes size or goes away.
     status: vk::Result,
 }
 
 /// What the presenting thread shares with the application's.
 struct Ring {
-    images: Vec<(Arc<Image>, Arc<Memory>)>,
-    extent: vk::Extent2D,
+    frames: Vec<Frame>,
     availability: Mutex<Availability>,
     changed: Condvar,
 }
 
 impl Ring {
-    fn show(&self, presenter: &mut dyn Presenter, index: u32) -> Result<bool> {
-        let (image, memory) = &self.images[index as usize];
-        // SAFETY: the image fills its memory, the GPU has finished with it, and the application
-        // gave it up.
-        let bytes = unsafe {
-            std::slice::from_raw_parts(memory.buffer.map()?.as_ptr(), image.size_bytes() as usize)
-        };
-        presenter.show(Frame {
-            bytes,
-            row_bytes: image.subresource_layout(&Default::default())?.row_pitch as usize,
-            extent: self.extent,
-        })
+    /// Shows an image, and frees those of `lent` that the window system has finished with.
+    fn show(
+        &self,
+        presenter: &mut dyn Presenter,
+        index: usize,
+        lent: &mut Vec<usize>,
+    ) -> Result<bool> {
+        let fits = presenter.show(index, &self.frames[index])?;
+        for index in std::mem::take(lent).into_iter().chain([index]) {
+            if presenter.take_back(index, &self.frames[index])? {
+                lock(&self.availability).free.push_back(index as u32);
+            } else {
+                lent.push(index);
+            }
+        }
+        Ok(fits)
     }
 
     fn present_all(
         &self,
         mut presenter: Box<dyn Presenter>,
         scheduler: &Scheduler,
-        frames: Receiver<Request>,
+        requests: Receiver<Request>,
     ) {
-        for Request { index, serial } in frames {
-            let drawn = scheduler.wait_until_done(serial);
-            let status = match drawn.and_then(|()| self.show(&mut *presenter, index)) {
+        let mut lent = Vec::new();
+        for Request { index, serial } in requests {
+            let show = || {
+                scheduler
+                    .wait_until_done(serial)
+                    .and_then(|()| self.show(&mut *presenter, index as usize, &mut lent))
+            };
+            let status = match catch_unwind(AssertUnwindSafe(show)).unwrap_or(Err(Error::Panic)) {
                 Ok(true) => vk::Result::SUCCESS,
                 Ok(false) => vk::Result::SUBOPTIMAL_KHR,
                 Err(error) => error.report("presenting"),
             };
             let mut availability = lock(&self.availability);
-            availability.free.push_back(index);
+            availability.unshown -= 1;
             if availability.status.as_raw() >= 0 {
                 availability.status = status;
             }
@@ -92,12 +102,11 @@ objects!(Swapchain = vk::SwapchainKHR);
 impl Swapchain {
     /// The memory behind an image, for another image that aliases it.
     pub fn memory(&self, index: u32) -> Result<Arc<Memory>> {
-        let (_, memory) = self
-            .ring
-            .images
-            .get(index as usize)
-            .ok_or(Error::Invalid("no such swapchain image"))?;
-        Ok(memory.clone())
+        let frame = self.ring.frames.get(index as usize);
+        Ok(frame
+            .ok_or(Error::Invalid("no such swapchain image"))?
+            .memory
+            .clone())
     }
 
     fn acquire(
@@ -142,14 +151,15 @@ impl Swapchain {
 
     fn present(&self, index: u32, serial: u64) -> Result<vk::Result> {
         self.memory(index)?;
+        lock(&self.ring.availability).unshown += 1;
         let sent = self
             .thread
             .as_ref()
-            .is_some_and(|(frames, _)| frames.send(Request { index, serial }).is_ok());
+            .is_some_and(|(requests, _)| requests.send(Request { index, serial }).is_ok());
         if !sent {
             return Err(Error::Panic);
         }
-        let unshown = |now: &mut Availability| self.synchronous && !now.free.contains(&index);
+        let unshown = |now: &mut Availability| self.synchronous && now.unshown > 0;
         let waited = self
             .ring
             .changed
@@ -160,8 +170,8 @@ impl Swapchain {
 
 impl Drop for Swapchain {
     fn drop(&mut self) {
-        if let Some((frames, thread)) = self.thread.take() {
-            drop(frames);
+        if let Some((requests, thread)) = self.thread.take() {
+            drop(requests);
             let _ = thread.join();
         }
     }
@@ -179,41 +189,28 @@ pub fn create_swapchain(
             info.image_format
         )));
     }
-    let description = vk::ImageCreateInfo {
-        image_type: vk::ImageType::TYPE_2D,
-        format: info.image_format,
-        extent: info.image_extent.into(),
-        mip_levels: 1,
-        array_layers: 1,
-        samples: vk::SampleCountFlags::TYPE_1,
-        tiling: vk::ImageTiling::LINEAR,
-        ..Default::default()
-    };
-    let images = (0..info.min_image_count.max(1)).map(|_| {
-        let image = Image::new(&description, None)?;
-        let memory = Arc::new(Memory::allocate(device, image.size_bytes(), false)?);
-        image.bind(memory.clone(), 0)?;
-        Ok((Arc::new(image), memory))
-    });
-    let images = images.collect::<Result<Vec<_>>>()?;
+    let frames = (0..info.min_image_count.max(MIN_IMAGES))
+        .map(|_| Frame::new(device, info.image_format, info.image_extent));
+    let frames = frames.collect::<Result<Vec<_>>>()?;
     let window = &object!(info, surface as Surface)?.get().0;
-    let presenter = window.open(Style {
+    let style = Style {
         extent: info.image_extent,
         opaque: info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE,
         paced: info.present_mode == vk::PresentModeKHR::FIFO,
-    })?;
+    };
+    let presenter = window.open(style, &frames)?;
     let availability = Availability {
-        free: (0..images.len() as u32).collect(),
+        free: (0..frames.len() as u32).collect(),
+        unshown: 0,
         status: vk::Result::SUCCESS,
     };
     let ring = Arc::new(Ring {
-        images,
-        extent: info.image_extent,
+        frames,
         availability: Mutex::new(availability),
         changed: Condvar::new(),
     });
 
-    let (frames, receiver) = channel();
+    let (requests, receiver) = channel();
     let (shared, scheduler) = (ring.clone(), device.queue.clone());
     let thread = std::thread::Builder::new()
         .name("russet-present".into())
@@ -222,7 +219,7 @@ pub fn create_swapchain(
     out.write(publish(Swapchain {
         ring,
         synchronous: window.shows_in_order_with_the_application(),
-        thread: Some((frames, thread)),
+        thread: Some((requests, thread)),
     }));
     Ok(())
 }
@@ -237,9 +234,9 @@ pub fn get_swapchain_images(
         count,
         swapchain
             .ring
-            .images
+            .frames
             .iter()
-            .map(|(image, _)| handle_of(image)),
+            .map(|frame| handle_of(&frame.image)),
     )
 }
 

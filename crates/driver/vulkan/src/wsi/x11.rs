@@ -155,7 +155,7 @@ impl Window for X11Window {
         Ok(Some(self.geometry().map_err(failure)?.0))
     }
 
-    fn open(&self, style: Style) -> Result<Box<dyn Presenter>> {
+    fn open(&self, style: Style, _: &[Frame]) -> Result<Box<dyn Presenter>> {
         let attributes = self
             .connection
             .get_window_attributes(self.id)
@@ -186,13 +186,13 @@ struct X11Presenter {
 }
 
 impl X11Presenter {
-    fn put(&mut self, frame: Frame<'_>) -> std::result::Result<bool, ReplyOrIdError> {
+    /// Sends the pixels that the carrier holds.
+    fn put(&self, frame: &Frame) -> std::result::Result<bool, ReplyOrIdError> {
         let (connection, window) = (&*self.window.connection, self.window.id);
         let (width, height) = (frame.extent.width as u16, frame.extent.height as u16);
         let (context, depth, format) = (self.context, self.depth, ImageFormat::Z_PIXMAP);
-        match &mut self.carrier {
-            Carrier::Shared { memory, segment } => {
-                frame.pack_into(memory.bytes());
+        match &self.carrier {
+            Carrier::Shared { segment, .. } => {
                 connection
                     .shm_put_image(
                         window,
@@ -214,7 +214,6 @@ impl X11Presenter {
                     .ignore_error();
             }
             Carrier::Requests(packed) => {
-                frame.pack_into(packed);
                 let row_bytes = usize::from(width) * PIXEL_BYTES;
                 let room_bytes = connection.maximum_request_bytes() - size_of::<PutImageRequest>();
                 let band_rows = (room_bytes / row_bytes).max(1);
@@ -232,7 +231,11 @@ impl X11Presenter {
 }
 
 impl Presenter for X11Presenter {
-    fn show(&mut self, frame: Frame<'_>) -> Result<bool> {
+    fn show(&mut self, _: usize, frame: &Frame) -> Result<bool> {
+        frame.pack_into(match &mut self.carrier {
+            Carrier::Shared { memory, .. } => memory.bytes(),
+            Carrier::Requests(packed) => packed,
+        })?;
         // Applications destroy a window before its swapchain often enough for this to be quiet.
         self.put(frame)
             .map_err(|_| Error::Refused(vk::Result::ERROR_SURFACE_LOST_KHR))

@@ -17,7 +17,7 @@ fn images_go_round_a_swapchain() {
             .unwrap();
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(surface)
-            .min_image_count(2)
+            .min_image_count(3)
             .image_format(format)
             .image_extent(WHOLE.extent);
         let swapchain = swapchains.create_swapchain(&info, None).unwrap();
@@ -55,7 +55,9 @@ fn images_go_round_a_swapchain() {
                 Ok(false)
             );
         }
-        assert_ne!(acquire(u64::MAX), acquire(u64::MAX));
+        let mut all = [(); 3].map(|()| acquire(u64::MAX).unwrap());
+        all.sort_unstable();
+        assert_eq!(all, [0, 1, 2]);
         assert_eq!(
             [acquire(0), acquire(1000)],
             [Err(vk::Result::NOT_READY), Err(vk::Result::TIMEOUT)]

@@ -56,6 +56,45 @@ fn a_texture_repeats_across_a_quad() {
 }
 
 #[test]
+fn one_pipeline_follows_its_dynamic_vertex_formats() {
+    let gpu = Gpu::new();
+    let (target, (layout, _)) = (gpu.target(), gpu.bindings(&[]));
+    let pipeline = gpu.dynamic_quad_pipeline(
+        shader!("flat.frag"),
+        layout,
+        Samples::TYPE_1,
+        Default::default(),
+        Default::default(),
+        &[vk::DynamicState::VERTEX_INPUT_EXT],
+    );
+    let extension = ash::ext::vertex_input_dynamic_state::Device::new(&gpu.instance, &gpu);
+    let bindings = [vk::VertexInputBindingDescription2EXT::default()
+        .stride(2)
+        .divisor(1)];
+    gpu.run(|commands| {
+        gpu.rendering(
+            commands,
+            target.cleared_to(BLACK),
+            Default::default(),
+            || {
+                // Read as signed, the corners shrink to a speck outside the image.
+                for (format, color) in [
+                    (vk::Format::R8G8_SNORM, BLUE),
+                    (vk::Format::R8G8_UNORM, RED),
+                    (vk::Format::R8G8_SNORM, GREEN),
+                ] {
+                    let attributes =
+                        [vk::VertexInputAttributeDescription2EXT::default().format(format)];
+                    unsafe { extension.cmd_set_vertex_input(commands, &bindings, &attributes) };
+                    gpu.draw_quad(commands, (pipeline, layout), Quad::whole(color));
+                }
+            },
+        );
+    });
+    gpu.expect(&target, |_, _, _| RED);
+}
+
+#[test]
 fn a_border_takes_any_colour() {
     let color = [10, 120, 230, 77];
     let mut custom = vk::SamplerCustomBorderColorCreateInfoEXT::default()
@@ -366,4 +405,45 @@ fn more_renders_than_one_submission_holds_run_in_order() {
         }
     });
     gpu.expect(&target, |x, _, _| [x as u8 * 4 + 3, 0, 0, 255]);
+}
+
+#[test]
+fn a_barrier_lets_a_rendering_read_its_own_attachment() {
+    let gpu = Gpu::new();
+    let (target, (layout, set)) = (gpu.target(), gpu.bindings(&[Kind::INPUT_ATTACHMENT]));
+    gpu.write_image(set, Kind::INPUT_ATTACHMENT, &target, vk::Sampler::null());
+    let invert = gpu.quad_pipeline(
+        shader!("invert.frag"),
+        layout,
+        Samples::TYPE_1,
+        Default::default(),
+        Default::default(),
+    );
+    gpu.run(|commands| unsafe {
+        gpu.cmd_bind_descriptor_sets(
+            commands,
+            vk::PipelineBindPoint::GRAPHICS,
+            layout,
+            0,
+            &[set],
+            &[],
+        );
+        gpu.rendering(commands, target.cleared_to(RED), Default::default(), || {
+            for right_px in [30.0, 10.0] {
+                gpu.cmd_pipeline_barrier2(commands, &Default::default());
+                gpu.draw_quad(
+                    commands,
+                    (invert, layout),
+                    Quad::new(BLACK, [0.0, 0.0, right_px, 40.0], 0.0),
+                );
+            }
+        });
+    });
+    gpu.expect(&target, |x, _, _| {
+        if (10..30).contains(&x) {
+            [0, 255, 255, 255]
+        } else {
+            RED
+        }
+    });
 }
