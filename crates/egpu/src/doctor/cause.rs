@@ -101,7 +101,7 @@ causes! {
 
     GpuError "gpu-error"
     "The driver reports an error on the GPU."
-    "Look the Xid up in NVIDIA's catalogue. It may be the fault of a program rather than of the card."
+    "Look any Xid up in NVIDIA's catalogue. The fault may be a program's rather than the card's."
 
     InitFailed "init-failed"
     "The driver could not initialise the card. The input does not show why."

@@ -154,6 +154,14 @@ fn the_first_error_leads_and_its_echoes_are_evidence() {
 fn other_kinds_of_evidence() {
     for (text, cause) in [
         (
+            "NVRM: _issueRpcAndWait: rpcRecvPoll timedout for fn 76 sequence 9!",
+            "gsp-timeout",
+        ),
+        (
+            "russet: DMA refused: 16384 more bytes would exceed the budget of 8 mappings",
+            "dma-exhausted",
+        ),
+        (
             "tinygpu: read cfg off:0 sz:4, val:ffff0001",
             "stuck-after-reset",
         ),
