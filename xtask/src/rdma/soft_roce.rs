@@ -14,7 +14,7 @@ ip link add d0 type dummy
 ip link set d0 mtu 9000 up
 ip addr add 192.0.2.1/24 dev d0
 rdma link add rxe0 type rxe netdev d0
-export TMPDIR=/tmp RUSSET_RDMA_TIMEOUT=120
+export TMPDIR=/tmp RUSSET_RDMA_TIMEOUT=400
 ";
 
 /// Runs a script in a guest that has the device `rxe0`.

@@ -23,7 +23,13 @@ pub struct Finding {
 #[derive(Serialize, Deserialize)]
 enum Line {
     Began(Finding),
+    Working,
     Ended(Finding),
+}
+
+/// Renews the deadline of a long check.
+pub fn report_progress() {
+    worker::report(&Line::Working);
 }
 
 pub struct Checklist {
@@ -122,6 +128,7 @@ fn follow(setup: &Setup, findings: &mut Vec<Finding>) -> Result<Ending> {
     let ending = loop {
         match worker.next(setup.patience()) {
             Ok(Line::Began(finding)) => current = Some(finding),
+            Ok(Line::Working) => {}
             Ok(Line::Ended(finding)) => {
                 findings.push(finding);
                 current = None;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use russet_rdma::{Buffer, Cabling, Config, Group, Message};
 
 use super::platform;
-use crate::Setup;
+use crate::{Setup, checklist};
 
 pub const BYTES: usize = 64 << 20;
 
@@ -103,6 +103,7 @@ fn cross_check(group: &Group) -> Result<String> {
         (writer.write)(&mut buffer, &mut pattern)
             .with_context(|| format!("writing through {}", writer.name))?;
         for reader in views.iter().filter(|reader| reader.name != writer.name) {
+            checklist::report_progress();
             other.fill(0);
             (reader.read)(&mut buffer, &mut other)
                 .with_context(|| format!("reading through {}", reader.name))?;
