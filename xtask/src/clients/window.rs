@@ -45,7 +45,9 @@ pub fn es2gears(rig: &Rig) -> Result<()> {
             2_000..=9_000,
         ),
     ];
-    watch(rig, &["es2gears_x11", "-info"], &patches)
+    // The gears do not print the renderer's name.
+    let program = ["sh", "-c", "es2_info && exec es2gears_x11"];
+    watch(rig, &program, &patches)
 }
 
 fn watch(rig: &Rig, program: &[&str], patches: &[Patch]) -> Result<()> {
