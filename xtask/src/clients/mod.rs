@@ -36,9 +36,10 @@ struct Rig<'a> {
 type Check = fn(&Rig) -> Result<()>;
 
 /// The browsers take long, so they run on the default chip alone.
-const CHECKS: [(&str, Check, Option<Contender>); 7] = [
+const CHECKS: [(&str, Check, Option<Contender>); 8] = [
     ("glmark2", |rig| glmark2(rig, &[]).map(drop), None),
     ("partial-renders", partial_renders, None),
+    ("crowded-tile", crowded_tile, Some(Contender::A18Pro)),
     ("vkcube", window::vkcube, None),
     ("es2gears", window::es2gears, None),
     ("no-fallback", no_fallback, None),
@@ -136,6 +137,35 @@ fn partial_renders(rig: &Rig) -> Result<()> {
         "no partial render ran: {}",
         outcome.stats
     );
+    Ok(())
+}
+
+/// The same pixels whether the kernel grows the vertex buffer or refuses to.
+fn crowded_tile(rig: &Rig) -> Result<()> {
+    let runner = format!("/{}/bin/shader_runner", crate::piglit::home());
+    let test = crate::shell::workspace().join("xtask/src/clients/crowded_tile.shader_test");
+    let program = [
+        "env",
+        "PIGLIT_PLATFORM=surfaceless_egl",
+        "EGL_PLATFORM=surfaceless",
+        &runner,
+        &test.to_string_lossy(),
+        "-auto",
+        "-fbo",
+    ];
+    // The size that a buffer starts with, so that the first run can pass only by growing.
+    for (options, is_partial) in [(&[][..], false), (&["--vertex-buffer", "4194304"], true)] {
+        let outcome = rig.on_display("", options, &program)?;
+        rig.gpu.check_work(&outcome)?;
+        let partial_renders = outcome.stats["partial_renders"].as_u64();
+        ensure!(
+            outcome.output.contains(r#""result": "pass""#)
+                && (partial_renders > Some(0)) == is_partial,
+            "{}\n{}",
+            outcome.stats,
+            outcome.output
+        );
+    }
     Ok(())
 }
 

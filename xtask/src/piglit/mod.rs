@@ -2,6 +2,8 @@
 
 mod runner;
 
+pub use runner::home;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;

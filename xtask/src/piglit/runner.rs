@@ -28,7 +28,7 @@ pub struct Runner<'a> {
     pub jobs: usize,
 }
 
-fn home() -> String {
+pub fn home() -> String {
     format!("usr/lib/{}-linux-gnu/piglit", std::env::consts::ARCH)
 }
 

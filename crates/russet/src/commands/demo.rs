@@ -63,7 +63,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     });
     let mut again = Command::new(std::env::current_exe()?);
     again.args(std::env::args_os().skip(1)).arg("--in-session");
-    Session::new(config)?.run(&mut again)
+    Session::new(config, false)?.run(&mut again)
 }
 
 fn draw(args: &Args) -> Result<()> {

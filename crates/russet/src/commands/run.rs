@@ -33,7 +33,7 @@ pub struct Args {
     /// Do as silicon does: bad loads give zero, bad stores vanish, and hazards only warn
     #[arg(long)]
     lenient: bool,
-    /// Hand submissions straight to the GPU, with no kernel driver or firmware between
+    /// Hand submissions straight to the GPU, with no kernel driver or firmware between (only the A18 Pro has them)
     #[arg(long)]
     direct: bool,
     /// Host threads for the GPU [default: one for each core]
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         vertex_buffer_bytes: args.vertex_buffer,
         ..Config::new(chip)
     });
-    let mut session = Session::new(config)?;
+    let mut session = Session::new(config, args.direct)?;
     session.use_driver(driver)?;
     if let Some(path) = &args.stats {
         check_folder(path)?;

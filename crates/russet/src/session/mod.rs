@@ -28,7 +28,7 @@ pub struct Session {
 
 impl Session {
     /// A session with a virtual GPU, or with the machine's own if there is no configuration.
-    pub fn new(gpu: Option<Config>) -> Result<Self> {
+    pub fn new(gpu: Option<Config>, direct: bool) -> Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("russet-")
             .tempdir()
@@ -39,12 +39,12 @@ impl Session {
             counters: None,
         };
         if let Some(gpu) = gpu {
-            session.add_virtual_gpu(gpu)?;
+            session.add_virtual_gpu(gpu, direct)?;
         }
         Ok(session)
     }
 
-    fn add_virtual_gpu(&mut self, gpu: Config) -> Result<()> {
+    fn add_virtual_gpu(&mut self, gpu: Config, direct: bool) -> Result<()> {
         let folder = self.folder.path().to_owned();
         device_tree::write(&folder).context("cannot write the device tree")?;
         self.set(&device_tree::VARIABLE.to_string_lossy(), &folder);
@@ -54,6 +54,7 @@ impl Session {
             Some(Counters::create(&counters).context("cannot make the counters' file")?);
         let settings = Settings {
             gpu,
+            direct,
             counters: Some(counters),
         };
         self.variables.extend(

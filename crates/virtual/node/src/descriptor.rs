@@ -57,10 +57,10 @@ pub fn hand_out(fd: impl AsFd, close_on_exec: bool) -> Result<RawFd> {
 
 /// A descriptor that the client named in a call.
 pub fn borrow<'call>(fd: RawFd) -> Result<BorrowedFd<'call>> {
-    // SAFETY: the number only goes to system calls, which refuse it if it is not open.
     if fd < 0 {
         Err(Errno::BADF)
     } else {
+        // SAFETY: the number only goes to system calls, which refuse it if it is not open.
         Ok(unsafe { BorrowedFd::borrow_raw(fd) })
     }
 }

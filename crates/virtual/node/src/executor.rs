@@ -4,12 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use russet_gpu::Gpu;
+use russet_gpu::{Chip, Gpu};
 use russet_uapi::asahi::{CmdCompute, CmdRender};
 
 use crate::buffer::Buffer;
 use crate::client::Queue;
 use crate::per_process::lock;
+use crate::stack::Stack;
 use crate::sync::{self, Fence, Status};
 use crate::{Counters, Errno, Settings, Totals, report};
 
@@ -37,15 +38,25 @@ pub struct Stamp {
     pub offset_bytes: u64,
 }
 
+/// How commands reach the GPU.
+enum Route {
+    Direct(Box<Gpu>),
+    Stack(Box<Stack>),
+}
+
 pub struct Executor {
-    gpu: Gpu,
+    route: Route,
     submissions: u64,
 }
 
 impl Executor {
     pub fn new(settings: &Settings) -> Self {
+        let gpu = Gpu::new(settings.gpu.clone());
         Self {
-            gpu: Gpu::new(settings.gpu.clone()),
+            route: match settings.gpu.chip {
+                Chip::A18Pro if !settings.direct => Route::Stack(Box::new(Stack::new(gpu))),
+                _ => Route::Direct(Box::new(gpu)),
+            },
             submissions: 0,
         }
     }
@@ -67,24 +78,16 @@ impl Executor {
         job.done.signal(status);
     }
 
-    fn execute(&mut self, queue: &Queue, command: &Command, number: usize) -> Status {
-        let space = lock(&queue.vm.space).clone();
-        write_stamps(&command.start);
-        let outcome = catch_unwind(AssertUnwindSafe(|| match &command.work {
-            Work::Render(render) => self.gpu.render(&space, queue.usc_base, render),
-            Work::Compute(compute) => self.gpu.compute(&space, queue.usc_base, compute),
-        }));
-        write_stamps(&command.end);
-
-        let fault = match outcome {
-            Ok(result) => result.err().map(|fault| fault.to_string()),
-            Err(_) => Some("the model itself failed, which is a bug in Russet".into()),
+    fn execute(&mut self, queue: &Arc<Queue>, command: &Command, number: usize) -> Status {
+        let (fault, gpu) = match &mut self.route {
+            Route::Direct(gpu) => (execute_directly(gpu, queue, command), &**gpu),
+            Route::Stack(stack) => (stack.execute(queue, command), stack.gpu()),
         };
         let place = format_args!("submission {}, command {number}", self.submissions);
-        for warning in self.gpu.take_warnings() {
+        for warning in gpu.take_warnings() {
             report(format_args!("GPU warning in {place}: {warning}"));
         }
-        let done = self.gpu.take_statistics();
+        let done = gpu.take_statistics();
         Counters::current().add(Totals {
             submissions: 0,
             renders: done.renders,
@@ -100,6 +103,21 @@ impl Executor {
         ));
         queue.vm.lost.store(true, Ordering::Relaxed);
         Err(Errno::IO)
+    }
+}
+
+/// Says what went wrong.
+fn execute_directly(gpu: &Gpu, queue: &Queue, command: &Command) -> Option<String> {
+    let space = lock(&queue.vm.space).clone();
+    write_stamps(&command.start);
+    let outcome = catch_unwind(AssertUnwindSafe(|| match &command.work {
+        Work::Render(render) => gpu.render(&space, queue.usc_base, render),
+        Work::Compute(compute) => gpu.compute(&space, queue.usc_base, compute),
+    }));
+    write_stamps(&command.end);
+    match outcome {
+        Ok(result) => result.err().map(|fault| fault.to_string()),
+        Err(_) => Some("the model itself failed, which is a bug in Russet".into()),
     }
 }
 

@@ -16,6 +16,7 @@ mod node_file;
 mod per_process;
 mod scheduler;
 mod settings;
+mod stack;
 mod sync;
 mod user;
 

@@ -13,6 +13,7 @@ const LENIENT: &str = "RUSSET_LENIENT";
 const THREADS: &str = "RUSSET_CPU_THREADS";
 const ISA: &str = "RUSSET_ISA";
 const VERTEX_BUFFER: &str = "RUSSET_VERTEX_BUFFER";
+const DIRECT: &str = "RUSSET_DIRECT";
 const COUNTERS: &str = "RUSSET_COUNTERS";
 
 type Names<T> = &'static [(&'static str, T)];
@@ -20,6 +21,8 @@ type Names<T> = &'static [(&'static str, T)];
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub gpu: Config,
+    /// Skips the kernel core and the firmware model, on a chip that has them.
+    pub direct: bool,
     /// A file made by [`crate::Counters::create`].
     pub counters: Option<PathBuf>,
 }
@@ -36,6 +39,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             gpu: Config::new(Chip::M4),
+            direct: false,
             counters: None,
         }
     }
@@ -69,7 +73,7 @@ impl Settings {
     const SWITCH: Names<bool> = &[("0", false), ("1", true)];
 
     /// Each variable with its value, or `None` if it must be unset.
-    pub fn variables(&self) -> [(&'static str, Option<std::ffi::OsString>); 7] {
+    pub fn variables(&self) -> [(&'static str, Option<std::ffi::OsString>); 8] {
         let gpu = &self.gpu;
         [
             (GPU, name_of(Self::CHIPS, gpu.chip)),
@@ -82,6 +86,7 @@ impl Settings {
                 gpu.vertex_buffer_bytes
                     .map(|bytes| bytes.to_string().into()),
             ),
+            (DIRECT, name_of(Self::SWITCH, self.direct)),
             (COUNTERS, self.counters.clone().map(Into::into)),
         ]
     }
@@ -104,6 +109,7 @@ impl Settings {
         };
         Ok(Self {
             gpu,
+            direct: choice(&variable, DIRECT, Self::SWITCH)?.unwrap_or(false),
             counters: variable(COUNTERS).map(PathBuf::from),
         })
     }

@@ -1,6 +1,6 @@
 //! Spoils one thing that the core wrote, and expects the model to name it and show its symptom.
 
-use russet_firmware::{Memory, Symptom};
+use russet_firmware::{Memory, Report, Symptom};
 use russet_firmware_abi::a18pro::compute::ComputeItem;
 use russet_firmware_abi::a18pro::initdata::{LevelDescriptor, MainConfig, Root, Tuning};
 use russet_firmware_abi::a18pro::queue::{KickEntry, QueueConfig, QueueCursors, QueueRecord};
@@ -248,4 +248,39 @@ fn mistakes_in_queues() {
         Symptom::TilerTimeout,
         Error::Faulted,
     );
+}
+
+#[test]
+fn spoilt_bytes_never_panic_the_model_or_lose_a_fence() {
+    let mut failures = 0;
+    for seed in 1..=60u64 {
+        let machine = Machine::with_hook(move |m, instance, message| {
+            if !at_doorbell(instance, message) {
+                return;
+            }
+            let engine = Engine::ALL[seed as usize % 3];
+            let (item, slot) = (item(m, engine), channel(m, engine).ring);
+            let targets = [
+                (item, 0x500),
+                (kick_entry(m, engine, 1), 0x180),
+                (m.peek(ChannelSlot::queue.at(slot)), 0x20),
+                (slot, 0x18),
+            ];
+            let (start, size_bytes) = targets[seed as usize % 4];
+            for turn in 0..1 + size_bytes / 0x40 {
+                let random = (seed << 8 | turn).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                m.poke(start + (random >> 40) % size_bytes, (random >> 32) as u8);
+            }
+        });
+        failures += usize::from(exercise(&machine).is_err());
+        assert!(
+            !machine
+                .firmware
+                .take_reports()
+                .iter()
+                .any(|report| matches!(report, Report::Panic)),
+            "seed {seed}"
+        );
+    }
+    assert!(failures > 20, "only {failures} were noticed");
 }

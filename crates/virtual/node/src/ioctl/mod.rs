@@ -23,8 +23,8 @@ use crate::{Errno, Result, node_file};
 /// # Safety
 /// Memory that the request names for its results must be free to overwrite.
 pub unsafe fn ioctl(fd: RawFd, request: u32, argument: u64) -> Option<Result<()>> {
-    // SAFETY: the caller's promise.
     let argument = Argument {
+        // SAFETY: the caller's promise.
         user: unsafe { User::new() },
         request: Request(request),
         address: argument,
