@@ -8,7 +8,12 @@ mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 disk=/dev/nvme0n1
 
+# Through the kernel's log, which unlike the terminal is flushed before the power goes.
+say() { echo "<1>guest: $*" > /dev/kmsg; }
+
 module() { insmod /russet_dma.ko nvidia_small_pages=1; }
+
+forgive() { dmesg -c > /dev/null && echo 120 > /sys/module/nvme_core/parameters/admin_timeout; }
 
 driver() {
     while read -r name; do
@@ -20,7 +25,7 @@ driver() {
 # Waits until the driver has found the disk or let go of the device.
 probe() {
     until [ -b $disk ] || dmesg | grep -q 'nvme.*probe.* failed\|nvme.*Identify Controller failed'; do sleep 0.2; done
-    [ -b $disk ] || echo "guest: no disk"
+    [ -b $disk ] || say "no disk"
 }
 
 rebind() {
@@ -36,14 +41,14 @@ verify() {
         dd if=/data of=$disk bs=1M oflag=direct status=none && cmp -n $((12 << 20)) /data $disk &&
         dd if=/data of=$disk bs=1M seek=100 conv=fsync status=none &&
         dd if=$disk bs=384k skip=$((100 << 20)) count=32 iflag=direct,skip_bytes status=none | cmp /data - &&
-        echo "guest: verified"
+        say "verified"
 }
 
 busy() {
-    dd if=$disk of=/dev/null bs=1M count=1 iflag=direct status=none && echo "guest: busy"
+    dd if=$disk of=/dev/null bs=1M count=1 iflag=direct status=none && say "busy"
     while :; do dd if=$disk of=/dev/null bs=1M iflag=direct status=none; done
 }
 
 for step in $(echo "$steps" | tr , ' '); do $step; done
-dmesg | grep -E 'BUG:|WARNING:|Oops'
+dmesg | grep -E 'BUG:|WARNING:|Oops' | while read -r line; do say "BUG: $line"; done
 poweroff -f

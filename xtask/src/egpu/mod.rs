@@ -118,6 +118,18 @@ fn nvme_through_simulated_dart(architecture: Architecture) -> Result<()> {
 
     if architecture == Architecture::Arm64 {
         let boot = Boot {
+            options: &BUDGET,
+            steps: "driver,probe,forgive,module,probe,verify",
+            patience_s: 2,
+        };
+        check(
+            "with the module loaded late",
+            boot,
+            &["guest: no disk", "guest: verified"],
+            moves_many_budgets,
+        )?;
+
+        let boot = Boot {
             options: &["--window", "256M"],
             steps: "driver,probe,verify",
             patience_s: AMPLE_S,
