@@ -51,6 +51,9 @@ channels! {
     R8G8B8A8 = 0x28, 4, [1, 1], [8, 8, 8, 8];
     R32G32 = 0x31, 8, [1, 1], [32, 32, 0, 0];
     R16G16B16A16 = 0x32, 8, [1, 1], [16, 16, 16, 16];
+    /// Not a format: Mesa's mark on three-word texel buffers. Its shaders load those themselves, but
+    /// still fetch through the descriptor when out of bounds, and expect zero.
+    Rgb32Marker = 0x36, 4, [1, 1], [32, 0, 0, 0];
     R32G32B32A32 = 0x38, 16, [1, 1], [32, 32, 32, 32];
     /// Two pixels that share their chroma.
     Gbgr422 = 0x40, 4, [2, 1], [8, 8, 8, 0];

@@ -85,7 +85,7 @@ impl PixelFormat {
         use NumberType::*;
         let numbers: &[NumberType] = match self.channels {
             R16 | R16G16 | R16G16B16A16 => NumberType::ALL,
-            R32 | R32G32 | R32G32B32A32 => &[Uint, Sint, Float],
+            R32 | R32G32 | Rgb32Marker | R32G32B32A32 => &[Uint, Sint, Float],
             R8 | R8G8 | R8G8B8A8 | R10G10B10A2 => &[Unorm, Snorm, Uint, Sint],
             R11G11B10 | R9G9B9E5 | Bc6hSigned | Bc6hUnsigned => &[Float],
             EacR11 | EacRg11 | Bc4 | Bc5 => &[Unorm, Snorm],

@@ -325,3 +325,12 @@ fn full_channels_read_as_exactly_one() {
         );
     }
 }
+
+#[test]
+fn three_word_texel_buffers_read_zero_out_of_bounds() {
+    let mut bench = numbered();
+    let format = PixelFormat::new(Channels::Rgb32Marker, NumberType::Float);
+    bench.texture.surface = Surface::linear_2d(IMAGE.0, format, 1024, 1, 12 * 1024);
+    let texel = bench.read(&SamplerDescriptor::for_fetch(), &fetch_at(1023, 1 << 20));
+    assert_eq!(texel, [0.0, 0.0, 0.0, 1.0]);
+}
