@@ -25,7 +25,10 @@ pub fn frames(bytes: usize) -> usize {
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
-    #[error("cannot load the verbs library {path}: {cause}")]
+    #[error(
+        "cannot load the verbs library {path}: {cause}. The system's comes with macOS 26.2, or with \
+         rdma-core on Linux; the link `tcp` needs none"
+    )]
     Load { path: String, cause: String },
     #[error(
         "no RDMA device. A Mac needs macOS 26.2, Thunderbolt 5 ports and cables (Thunderbolt 4 \
