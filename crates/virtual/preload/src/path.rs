@@ -15,11 +15,8 @@ impl Path {
     /// `given` must be null or a C string that outlives the result.
     pub unsafe fn new(given: *const c_char) -> Self {
         // SAFETY: the caller's promise.
-        let bytes = if given.is_null() {
-            &[]
-        } else {
-            unsafe { CStr::from_ptr(given) }.to_bytes()
-        };
+        let string = (!given.is_null()).then(|| unsafe { CStr::from_ptr(given) });
+        let bytes = string.map_or(&[][..], CStr::to_bytes);
         Self {
             given,
             redirected: redirect(bytes),

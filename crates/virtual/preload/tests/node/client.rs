@@ -196,19 +196,10 @@ impl Client {
 
     /// A syncobj that stays pending until [`Gate::open`].
     pub fn gate(&self) -> Gate {
-        let mut ends = [0; 2];
+        let (mut ends, kind) = ([0; 2], libc::SOCK_SEQPACKET | libc::SOCK_CLOEXEC);
         // SAFETY: there is room for both descriptors.
-        assert_eq!(
-            unsafe {
-                libc::socketpair(
-                    libc::AF_UNIX,
-                    libc::SOCK_SEQPACKET | libc::SOCK_CLOEXEC,
-                    0,
-                    ends.as_mut_ptr(),
-                )
-            },
-            0
-        );
+        let made = unsafe { libc::socketpair(libc::AF_UNIX, kind, 0, ends.as_mut_ptr()) };
+        assert_eq!(made, 0);
         let ([file, sender], handle) = (ends.map(own), self.syncobj());
         let import = drm::SyncobjHandle {
             handle,

@@ -27,10 +27,10 @@ fn start_peer(test: &str, descriptors: &[&dyn AsRawFd]) -> Child {
             .collect::<String>(),
     );
     let inherit = move || {
-        // SAFETY: clearing a descriptor's flags touches no memory.
-        numbers
-            .iter()
-            .for_each(|&fd| _ = unsafe { libc::fcntl(fd, libc::F_SETFD, 0) });
+        for &fd in &numbers {
+            // SAFETY: clearing a descriptor's flags touches no memory.
+            unsafe { libc::fcntl(fd, libc::F_SETFD, 0) };
+        }
         Ok(())
     };
     // SAFETY: the closure makes only system calls.
