@@ -15,22 +15,32 @@ static const double MAX_SQUARED_ERROR = 1e-5;
 
 typedef struct ggml_tensor Tensor;
 
+static Tensor *project(struct ggml_context *c, enum ggml_type type, Tensor *input, int rows) {
+    return ggml_mul_mat(c, ggml_new_tensor_2d(c, type, input->ne[0], rows), input);
+}
+
+static Tensor *heads(struct ggml_context *c, enum ggml_type type, Tensor *input) {
+    return ggml_reshape_3d(c, project(c, type, input, WIDTH), HEAD, HEADS, input->ne[1]);
+}
+
+static Tensor *rotated(struct ggml_context *c, Tensor *input, Tensor *positions) {
+    return ggml_permute(c, ggml_rope(c, input, positions, HEAD, 0), 0, 2, 1, 3);
+}
+
 static Tensor *layer(struct ggml_context *c, enum ggml_type type, int tokens, Tensor *x, Tensor *positions) {
-#define PROJECT(input, rows) ggml_mul_mat(c, ggml_new_tensor_2d(c, type, (input)->ne[0], rows), input)
-#define HEADS_OF(input) ggml_reshape_3d(c, PROJECT(input, WIDTH), HEAD, HEADS, tokens)
-#define ROTATED(input) ggml_permute(c, ggml_rope(c, HEADS_OF(input), positions, HEAD, 0), 0, 2, 1, 3)
     Tensor *normed = ggml_rms_norm(c, x, 1e-5f);
-    Tensor *keys = ROTATED(normed), *queries = ROTATED(normed);
-    Tensor *values = ggml_cont(c, ggml_permute(c, HEADS_OF(normed), 1, 2, 0, 3));
+    Tensor *keys = rotated(c, heads(c, type, normed), positions);
+    Tensor *queries = rotated(c, heads(c, type, normed), positions);
+    Tensor *values = ggml_cont(c, ggml_permute(c, heads(c, type, normed), 1, 2, 0, 3));
     Tensor *weights = ggml_soft_max_ext(c, ggml_mul_mat(c, keys, queries), NULL, 1 / sqrtf(HEAD), 0);
     Tensor *mixed = ggml_permute(c, ggml_mul_mat(c, values, weights), 0, 2, 1, 3);
     mixed = ggml_cont_2d(c, mixed, WIDTH, tokens);
-    x = ggml_add(c, x, PROJECT(mixed, WIDTH));
+    x = ggml_add(c, x, project(c, type, mixed, WIDTH));
 
     normed = ggml_rms_norm(c, x, 1e-5f);
-    Tensor *gate = ggml_silu(c, PROJECT(normed, HIDDEN));
-    Tensor *gated = ggml_mul(c, gate, PROJECT(normed, HIDDEN));
-    return ggml_add(c, x, PROJECT(gated, WIDTH));
+    Tensor *gate = ggml_silu(c, project(c, type, normed, HIDDEN));
+    Tensor *gated = ggml_mul(c, gate, project(c, type, normed, HIDDEN));
+    return ggml_add(c, x, project(c, type, gated, WIDTH));
 }
 
 // Fills a tensor with numbers that `type` holds exactly, whether it has that type or plain floats.

@@ -8,6 +8,7 @@ mod contender;
 mod cross;
 mod egpu;
 mod install;
+mod lint;
 mod piglit;
 mod rdma;
 mod root;

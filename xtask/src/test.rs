@@ -6,28 +6,17 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 use crate::contender::Contender;
-use crate::{build, clients, cross, egpu, install, piglit, shell};
+use crate::{build, clients, cross, egpu, install, lint, piglit, shell};
 
 /// CI runs one piglit test in this many.
 const PIGLIT_SAMPLE: u64 = 10;
 
 type Step = fn() -> Result<()>;
 
-const STEPS: [(&str, Step); 9] = [
-    ("format", || {
-        shell::run(shell::cargo().args(["fmt", "--all", "--check"]))
-    }),
-    ("clippy", || {
-        shell::run(shell::cargo().args([
-            "clippy",
-            "--locked",
-            "--workspace",
-            "--all-targets",
-            "--",
-            "-D",
-            "warnings",
-        ]))
-    }),
+const STEPS: [(&str, Step); 10] = [
+    ("format", lint::format),
+    ("clippy", lint::clippy),
+    ("lint", lint::other_languages),
     ("unit", unit_tests),
     ("install", installed_copy),
     ("clients", real_programs),

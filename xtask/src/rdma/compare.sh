@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Prints lines of "CONTENDER OPERATION BYTES MICROSECONDS", with the contenders taking turns.
 # The caller sets TOOLS, GLOO, LINK, SIZES, MILLISECONDS and ROUNDS.
 set -e
@@ -9,7 +10,9 @@ ours() {
 
 gloo() {
     store=$(mktemp -d)
+    # shellcheck disable=SC2086 # Each size is an argument.
     "$GLOO" "$LINK" 1 "$store" "$MILLISECONDS" $SIZES 2>/dev/null &
+    # shellcheck disable=SC2086 # Each size is an argument.
     "$GLOO" "$LINK" 0 "$store" "$MILLISECONDS" $SIZES 2>/tmp/log | sed 's/^\([0-9]*\)/theirs all-reduce \1/'
     wait
 }
@@ -23,7 +26,7 @@ perftest() {
 }
 
 for _ in $(seq "$ROUNDS"); do
-    ours all-reduce "$(echo $SIZES | tr ' ' ,)"
+    ours all-reduce "$(echo "$SIZES" | tr ' ' ,)"
     gloo
     if [ "$LINK" = verbs ]; then
         ours bandwidth 65536

@@ -38,7 +38,7 @@ int main(int count, char **arguments) {
     context->connectFullMesh(store, device);
 
     gloo::BarrierAllToAll barrier(context);
-    double agreed[2];
+    double agreed[2] = {};
     gloo::AllreduceRing<double> agree(context, {agreed}, 2, gloo::ReductionFunction<double>::max);
     // Gloo's buffers must outlive its sends, so nothing is freed before the end.
     std::deque<std::vector<float>> buffers;
