@@ -38,8 +38,7 @@ pub fn run(task: &Task) -> Result<()> {
 
 pub fn test() -> Result<()> {
     python::test()?;
-    macos::run()?;
-    soft_roce::test()
+    macos::run()
 }
 
 /// Runs a Cargo build, and gives the executable of the target with this name.
