@@ -23,28 +23,33 @@ struct Recipe {
 const GRAPHICS: Recipe = Recipe {
     from_backports: &["mesa-libgallium", "mesa-vulkan-drivers", "libegl-mesa0", "libglx-mesa0", "libgl1-mesa-dri", "libgbm1"],
     packages: &[
-        "glmark2-es2-x11", "glslang-tools", "libegl1", "libgl1", "libgles2", "libvulkan1", "mesa-utils", "piglit",
-        "time", "vulkan-tools", "vulkan-validationlayers", "xauth", "xvfb",
+        "gcc", "glmark2-es2-wayland", "glmark2-es2-x11", "glslang-tools", "libc6-dev", "libegl1", "libggml-dev",
+        "libggml1-backend-vulkan", "libgl1", "libgles2", "libvulkan1", "mesa-utils", "piglit", "time", "vkmark",
+        "vulkan-tools", "vulkan-validationlayers", "weston", "xauth", "xvfb",
     ],
 };
 
 #[rustfmt::skip]
 const BROWSERS: Recipe = Recipe {
     from_backports: GRAPHICS.from_backports,
-    packages: &["chromium", "firefox-esr", "libegl1", "libgl1", "libgles2", "libjs-three", "libpci3", "libvulkan1", "xauth", "xvfb"],
+    packages: &[
+        "chromium", "firefox-esr", "libegl1", "libgl1", "libgles2", "libjs-three", "libpci3", "libvulkan1", "luanti",
+        "xauth", "xvfb",
+    ],
 };
 
 /// Debian 13's own QEMU has no vfio-user client.
 #[rustfmt::skip]
 const MACHINES: Recipe = Recipe {
     from_backports: &[
-        "linux-headers-amd64", "linux-image-amd64", "qemu-system-arm", "qemu-system-common", "qemu-system-data",
-        "qemu-system-x86", "seabios",
+        "linux-headers-amd64", "linux-image-amd64", "linux-source", "qemu-system-arm", "qemu-system-common",
+        "qemu-system-data", "qemu-system-x86", "seabios",
     ],
     packages: &[
-        "busybox-static", "cpio", "device-tree-compiler", "g++", "gcc-14-aarch64-linux-gnu", "ibverbs-providers",
-        "ibverbs-utils", "iproute2", "kmod", "libgloo-dev", "libibverbs-dev", "make", "perftest", "rdma-core",
-        "tiny-initramfs", "xz-utils",
+        "bc", "bindgen", "bison", "busybox-static", "cpio", "device-tree-compiler", "flex", "g++",
+        "gcc-14-aarch64-linux-gnu", "ibverbs-providers", "ibverbs-utils", "iproute2", "kmod", "libdw-dev",
+        "libelf-dev", "libgloo-dev", "libibverbs-dev", "libssl-dev", "make", "pahole", "perftest", "python3",
+        "rdma-core", "rust-src", "rustc", "tiny-initramfs", "xz-utils",
     ],
 };
 
