@@ -152,7 +152,8 @@ fn report(gpu: Contender, verdicts: &BTreeMap<String, Verdict>) -> Result<()> {
                 fs::write(log, output)?;
             }
         }
-        if is_expected != matches!(verdict, Verdict::Fail(_)) {
+        let may_vary = expected.contains(&format!("? {test}").as_str());
+        if !may_vary && is_expected != matches!(verdict, Verdict::Fail(_)) {
             surprises += 1;
             println!(
                 "{} {test}",
