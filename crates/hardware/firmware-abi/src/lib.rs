@@ -12,6 +12,7 @@ pub mod a18pro;
 pub mod channel;
 pub mod crash_log;
 pub mod mailbox;
+pub mod pci;
 pub mod uat;
 pub mod vertex_buffer;
 
