@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const PACKAGES: [&str; 3] = ["russet-preload", "russet-simulated-apple", "russet-vulkan"];
+const ON_LINUX: &[&str] = &["russet-preload", "russet-simulated-apple", "russet-vulkan"];
+const ON_MACOS: &[&str] = &["russet-simulated-apple"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -52,17 +53,22 @@ fn build_libraries(out: &Path) -> Result<Vec<PathBuf>, Box<dyn Error>> {
         println!("cargo::rerun-if-changed={input}");
     }
     let (target, folder) = (env::var("TARGET")?, out.join("libraries"));
+    let (packages, extension) = match env::var("CARGO_CFG_TARGET_OS")?.as_str() {
+        "macos" => (ON_MACOS, "dylib"),
+        _ => (ON_LINUX, "so"),
+    };
     let status = Command::new(env::var("CARGO")?)
         .args(["build", "--release", "--target", &target, "--target-dir"])
         .arg(&folder)
-        .args(PACKAGES.iter().flat_map(|package| ["--package", package]))
+        .args(packages.iter().flat_map(|package| ["--package", package]))
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .status()?;
     if !status.success() {
         return Err("building the embedded libraries failed".into());
     }
-    let file = |package: &str| format!("lib{}.so", package.replace('-', "_"));
-    Ok(PACKAGES
+    let file = |package: &str| format!("lib{}.{extension}", package.replace('-', "_"));
+    Ok(packages
+        .iter()
         .map(|package| folder.join(&target).join("release").join(file(package)))
-        .into())
+        .collect())
 }

@@ -14,7 +14,8 @@ use crate::shell;
 const TARGET: &str = "aarch64-apple-darwin";
 /// The target's library must match its compiler, and conda-forge has this pair.
 const RUST: &str = "1.96.0";
-const PACKAGES: [&str; 7] = [
+const PACKAGES: [&str; 8] = [
+    "russet",
     "russet-egpu",
     "russet-verbs",
     "russet-reduce",
@@ -98,6 +99,7 @@ pub fn run() -> Result<()> {
     shell::run(cargo("clippy").args(["--", "-D", "warnings"]))?;
     shell::run(&mut cargo("build"))?;
     for file in [
+        "russet",
         "russet-rdma",
         "librusset_native.dylib",
         "librusset_simulated_apple.dylib",

@@ -17,8 +17,14 @@ use std::time::Duration;
 use anyhow::Result;
 use russet_rdma::{Config, Link};
 
+const EXAMPLES: &str = "\
+Examples:
+  russet rdma doctor
+  russet rdma bench --link simulated-apple --ranks 4";
+
 /// Probes, diagnoses and measures RDMA links
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(subcommand)]
     command: Command,

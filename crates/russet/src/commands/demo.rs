@@ -6,15 +6,23 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use russet_gpu::Config;
+use russet_node::Settings;
 
 use crate::files::{check_folder, write_atomically};
+use crate::libraries::Library;
 use crate::options::{EngineName, GpuName};
-use crate::session::{Library, Session};
+use crate::session::Session;
 
 const MAX_SIDE_PX: u32 = 4096;
 
+const EXAMPLES: &str = "\
+Examples:
+  russet demo
+  russet demo --size 1920x1080 -o apples.png";
+
 /// Draws a still life through Russet's Vulkan driver on a virtual M4
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Where to write the picture, as PNG
     #[arg(short, long, value_name = "FILE", default_value = "russet.png")]
@@ -63,7 +71,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     });
     let mut again = Command::new(std::env::current_exe()?);
     again.args(std::env::args_os().skip(1)).arg("--in-session");
-    Session::new(config, false)?.run(&mut again)
+    let settings = config.map(|gpu| Settings {
+        gpu,
+        ..Settings::default()
+    });
+    Session::new(settings)?.run(&mut again)
 }
 
 fn draw(args: &Args) -> Result<()> {

@@ -1,28 +1,33 @@
 //! The subcommands. Each has `Args`, whose doc comment is its help, and `run`.
+//! Those that need a DRM render node exist only on Linux.
 
 use std::process::ExitCode;
 
 mod asm;
 mod compile;
+mod completions;
+#[cfg(target_os = "linux")]
 mod demo;
 mod disasm;
 mod doctor;
 mod egpu;
 mod exec;
+mod man;
 mod rdma;
+#[cfg(target_os = "linux")]
 mod run;
 
 macro_rules! commands {
-    ($($variant:ident => $module:ident,)*) => {
+    ($($variant:ident => $module:ident $(on $system:literal)?,)*) => {
         #[derive(clap::Subcommand)]
         pub enum Command {
-            $($variant($module::Args),)*
+            $($(#[cfg(target_os = $system)])? $variant($module::Args),)*
         }
 
         impl Command {
             pub fn run(self) -> anyhow::Result<ExitCode> {
                 match self {
-                    $(Self::$variant(args) => $module::run(args),)*
+                    $($(#[cfg(target_os = $system)])? Self::$variant(args) => $module::run(args),)*
                 }
             }
         }
@@ -30,8 +35,8 @@ macro_rules! commands {
 }
 
 commands! {
-    Demo => demo,
-    Run => run,
+    Demo => demo on "linux",
+    Run => run on "linux",
     Compile => compile,
     Asm => asm,
     Disasm => disasm,
@@ -39,4 +44,6 @@ commands! {
     Rdma => rdma,
     Egpu => egpu,
     Doctor => doctor,
+    Completions => completions,
+    Man => man,
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::Session;
-use super::libraries::Library;
 use super::needs::{self, Need};
+use crate::libraries::Library;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Driver {

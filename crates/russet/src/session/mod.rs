@@ -1,7 +1,6 @@
 //! The surroundings that point an unmodified program, and its children, at a GPU and a driver.
 
 mod driver;
-mod libraries;
 pub mod needs;
 mod supervise;
 
@@ -10,12 +9,12 @@ use std::os::unix::fs::symlink;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
-use russet_gpu::Config;
 use russet_node::{Counters, Settings, Totals, device_tree};
 use tempfile::TempDir;
 
+use crate::libraries::Library;
+
 pub use driver::Driver;
-pub use libraries::Library;
 pub use supervise::{NOT_EXECUTABLE, NOT_FOUND};
 
 pub struct Session {
@@ -27,8 +26,8 @@ pub struct Session {
 }
 
 impl Session {
-    /// A session with a virtual GPU, or with the machine's own if there is no configuration.
-    pub fn new(gpu: Option<Config>, direct: bool) -> Result<Self> {
+    /// A session with a virtual GPU, or with the machine's own if there are no settings.
+    pub fn new(settings: Option<Settings>) -> Result<Self> {
         let folder = tempfile::Builder::new()
             .prefix("russet-")
             .tempdir()
@@ -38,13 +37,13 @@ impl Session {
             variables: Vec::new(),
             counters: None,
         };
-        if let Some(gpu) = gpu {
-            session.add_virtual_gpu(gpu, direct)?;
+        if let Some(settings) = settings {
+            session.add_virtual_gpu(settings)?;
         }
         Ok(session)
     }
 
-    fn add_virtual_gpu(&mut self, gpu: Config, direct: bool) -> Result<()> {
+    fn add_virtual_gpu(&mut self, mut settings: Settings) -> Result<()> {
         let folder = self.folder.path().to_owned();
         device_tree::write(&folder).context("cannot write the device tree")?;
         self.set(&device_tree::VARIABLE.to_string_lossy(), &folder);
@@ -52,11 +51,7 @@ impl Session {
         let counters = folder.join("counters");
         self.counters =
             Some(Counters::create(&counters).context("cannot make the counters' file")?);
-        let settings = Settings {
-            gpu,
-            direct,
-            counters: Some(counters),
-        };
+        settings.counters = Some(counters);
         self.variables.extend(
             settings
                 .variables()

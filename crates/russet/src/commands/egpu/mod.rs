@@ -8,8 +8,14 @@ mod serve;
 
 use std::process::ExitCode;
 
+const EXAMPLES: &str = "\
+Examples:
+  sudo dmesg | russet egpu doctor
+  russet egpu serve --socket /tmp/card.sock";
+
 /// Passes an external GPU to a virtual machine, or says why it does not start
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(subcommand)]
     action: Action,

@@ -12,18 +12,23 @@ include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
 #[derive(Clone, Copy)]
 pub enum Library {
+    #[cfg(target_os = "linux")]
     Preload,
     SimulatedApple,
+    #[cfg(target_os = "linux")]
     Vulkan,
 }
 
 impl Library {
-    pub fn file_name(self) -> &'static str {
-        match self {
-            Self::Preload => "librusset_preload.so",
-            Self::SimulatedApple => "librusset_simulated_apple.so",
-            Self::Vulkan => "librusset_vulkan.so",
-        }
+    pub fn file_name(self) -> String {
+        let name = match self {
+            #[cfg(target_os = "linux")]
+            Self::Preload => "preload",
+            Self::SimulatedApple => "simulated_apple",
+            #[cfg(target_os = "linux")]
+            Self::Vulkan => "vulkan",
+        };
+        format!("librusset_{name}{}", env::consts::DLL_SUFFIX)
     }
 
     pub fn path(self) -> Result<PathBuf> {
