@@ -23,29 +23,17 @@ pub const BLOCKS: [(Block, u64); 3] = [
     (Block::Gpu, 32 << 20),
 ];
 
-/// Values of [`register::CHIP`].
-pub mod chip {
-    pub const M4: u64 = 0x8132;
-    pub const A18_PRO: u64 = 0x8140;
-}
-
 /// Offsets in the BAR, of 64 bits each. Those up to `CLOCK_NS` can only be read.
 pub mod register {
     pub const VERSION: u64 = 0x00;
+    /// The chip's id.
     pub const CHIP: u64 = 0x08;
-    /// The fields of [`crate::uat::Reserved`], all below `RESERVED_BYTES`.
-    pub const CONTEXT_TABLE: u64 = 0x10;
-    pub const FIRMWARE_ROOT: u64 = 0x18;
-    pub const FIRMWARE_DATA: u64 = 0x20;
-    pub const FIRMWARE_DATA_BYTES: u64 = 0x28;
-    /// The size of the memory that a loader would set aside, which the device sees at address 0.
-    pub const RESERVED_BYTES: u64 = 0x30;
     /// Past this size, the driver refuses to grow a vertex buffer.
-    pub const VERTEX_BUFFER_LIMIT_BYTES: u64 = 0x38;
+    pub const VERTEX_BUFFER_LIMIT_BYTES: u64 = 0x10;
     /// The clock of the firmware's timestamps.
-    pub const CLOCK_NS: u64 = 0x40;
+    pub const CLOCK_NS: u64 = 0x18;
 
-    /// The driver plays the loader: it writes the bus address of `RESERVED_BYTES` of zeroed memory,
+    /// The driver plays the loader: it writes the bus address of zeroed, reserved memory,
     /// which powers the chip on afresh. Zero powers it off. It reads as zero unless the chip is on.
     pub const RESERVED_ADDRESS: u64 = 0x80;
     /// In place of the processor's broadcast. Writing the context invalidates the range.
