@@ -1,7 +1,10 @@
 //! Host memory that GPU addresses can be bound to.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64;
+
+use crate::{GpuVa, Span};
 
 /// A block of host memory.
 ///
@@ -11,6 +14,24 @@ use std::sync::atomic::AtomicU64;
 pub unsafe trait Backing: Send + Sync {
     fn base(&self) -> NonNull<u8>;
     fn size_bytes(&self) -> usize;
+
+    /// The bytes that may be other than zero. Reading the rest could make the host allocate them.
+    fn used_ranges(&self) -> Vec<Range<usize>> {
+        std::iter::once(0..self.size_bytes()).collect()
+    }
+
+    /// Whether anything but the GPU can write it.
+    fn has_other_writers(&self) -> bool {
+        true
+    }
+}
+
+impl dyn Backing + '_ {
+    /// All of it, with offsets for addresses.
+    pub fn span(&self) -> Span<'_> {
+        // SAFETY: the trait promises this memory for as long as `self` is borrowed.
+        unsafe { Span::new(GpuVa(0), self.size_bytes() as u64, self.base(), true) }
+    }
 }
 
 /// Zeroed memory private to this process.

@@ -1,0 +1,190 @@
+//! Records commands as they run, with no signal handler and no page protection.
+//!
+//! A buffer is read when it is first bound, and from then on only by the commands that use it.
+
+mod tap;
+mod watched;
+
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+
+use russet_memory::{Access, AddressSpace, Backing, GpuVa};
+
+pub use self::tap::Tap;
+use self::watched::Watched;
+use crate::snapshot::identity;
+use crate::{Binding, BufferId, Command, Error, Result, Snapshot, Work};
+
+/// Makes zeroed memory of this many bytes.
+type Allocator = fn(usize) -> io::Result<Arc<dyn Backing>>;
+
+/// Where a command runs.
+pub struct Context<'a> {
+    /// Stands for the address space through all its changes, and goes when it does.
+    pub owner: Weak<dyn Any + Send + Sync>,
+    pub space: &'a Arc<AddressSpace>,
+    pub kernel_range: Range<u64>,
+    pub usc_base: GpuVa,
+    /// The GPU will not run the work, so what it touches says nothing of what the work needs.
+    pub is_dry_run: bool,
+}
+
+pub struct Recorder {
+    allocate: Allocator,
+    tap: Arc<Tap>,
+    views: Vec<View>,
+    /// By the identity of the client's buffer.
+    latest: HashMap<usize, Weak<Watched>>,
+    /// By their own identity. Views and the firmware's page tables keep them alive.
+    live: HashMap<usize, Weak<Watched>>,
+    buffer_count: u32,
+}
+
+/// An address space, with a watched buffer in place of each of the client's.
+struct View {
+    owner: Weak<dyn Any + Send + Sync>,
+    /// A bind moves the client's space to a new allocation, since this points at the old one.
+    original: Weak<AddressSpace>,
+    space: Arc<AddressSpace>,
+    bindings: Arc<BTreeMap<GpuVa, Binding>>,
+    /// Each with whether the GPU may write it.
+    buffers: BTreeMap<BufferId, (Arc<Watched>, bool)>,
+}
+
+impl Recorder {
+    pub fn new(allocate: Allocator) -> Self {
+        Self {
+            allocate,
+            tap: Arc::default(),
+            views: Vec::new(),
+            latest: HashMap::new(),
+            live: HashMap::new(),
+            buffer_count: 0,
+        }
+    }
+
+    /// What this is told becomes part of the next command that ends.
+    pub fn tap(&self) -> Arc<Tap> {
+        self.tap.clone()
+    }
+
+    /// Has `run` execute the work in the space that it is given and say what went wrong.
+    /// No buffer may gain other writers meanwhile.
+    pub fn record(
+        &mut self,
+        context: Context,
+        work: Work,
+        run: impl FnOnce(&Arc<AddressSpace>) -> Option<String>,
+    ) -> Result<Command> {
+        let view = self.take_view(&context)?;
+        let fault = run(&view.space);
+        if fault.is_some() || context.is_dry_run {
+            view.buffers
+                .values()
+                .for_each(|(watched, _)| watched.first_use());
+        }
+        let watched = |backing: &Arc<dyn Backing>| self.live.get(&identity(backing))?.upgrade();
+        let bus = self
+            .tap
+            .take(|backing| watched(backing).map(|watched| watched.id));
+        self.live.retain(|_, watched| watched.strong_count() > 0);
+        let live = self.live.values().filter_map(Weak::upgrade);
+        let memory = Snapshot {
+            kernel_range: context.kernel_range,
+            bindings: view.bindings.clone(),
+            buffers: Arc::new(
+                live.map(|watched| (watched.id, watched.content()))
+                    .collect(),
+            ),
+        };
+        let mut results = Vec::new();
+        for (watched, writable) in view.buffers.values() {
+            watched.finish(*writable, &mut results)?;
+        }
+        if fault.is_some() {
+            results.clear();
+        }
+        self.views.push(view);
+        Ok(Command {
+            work,
+            usc_base: context.usc_base,
+            memory,
+            results,
+            fault,
+            bus,
+        })
+    }
+
+    fn take_view(&mut self, context: &Context) -> Result<View> {
+        self.views.retain(|view| view.owner.strong_count() > 0);
+        let known = self
+            .views
+            .extract_if(.., |view| view.owner.ptr_eq(&context.owner))
+            .next();
+        match known {
+            Some(view) if view.shows(context.space) => Ok(view),
+            // The old view keeps the buffers alive until the new one has them.
+            _ => self.new_view(context),
+        }
+    }
+
+    fn new_view(&mut self, context: &Context) -> Result<View> {
+        self.latest.retain(|_, watched| watched.strong_count() > 0);
+        let (mut space, mut bindings, mut buffers) =
+            (AddressSpace::default(), BTreeMap::new(), BTreeMap::new());
+        for (range, original) in context.space.bindings() {
+            let watched = self.watch(&original.backing)?;
+            let (va, binding) = (
+                GpuVa(range.start),
+                Binding::of(&range, original, watched.id),
+            );
+            space
+                .map(va, binding.size_bytes, binding.to(watched.clone()))
+                .map_err(|_| Error::Inconsistent)?;
+            bindings.insert(va, binding);
+            buffers.entry(watched.id).or_insert((watched, false)).1 |=
+                binding.access == Access::ReadWrite;
+        }
+        Ok(View {
+            owner: context.owner.clone(),
+            original: Arc::downgrade(context.space),
+            space: Arc::new(space),
+            bindings: Arc::new(bindings),
+            buffers,
+        })
+    }
+
+    fn watch(&mut self, source: &Arc<dyn Backing>) -> Result<Arc<Watched>> {
+        let known = self.latest.get(&identity(source)).and_then(Weak::upgrade);
+        if let Some(watched) = known.filter(|watched| !watched.needs_shadow()) {
+            return Ok(watched);
+        }
+        let shadow = source
+            .has_other_writers()
+            .then(|| (self.allocate)(source.size_bytes()));
+        self.buffer_count = self.buffer_count.wrapping_add(1);
+        let watched = Arc::new(Watched::new(
+            BufferId(self.buffer_count),
+            source.clone(),
+            shadow.transpose()?,
+        ));
+        self.latest
+            .insert(identity(source), Arc::downgrade(&watched));
+        self.live
+            .insert(identity(&watched), Arc::downgrade(&watched));
+        Ok(watched)
+    }
+}
+
+impl View {
+    fn shows(&self, space: &Arc<AddressSpace>) -> bool {
+        self.original.as_ptr() == Arc::as_ptr(space)
+            && !self
+                .buffers
+                .values()
+                .any(|(watched, _)| watched.needs_shadow())
+    }
+}
