@@ -33,8 +33,9 @@ pub mod register {
     /// The clock of the firmware's timestamps.
     pub const CLOCK_NS: u64 = 0x18;
 
-    /// The driver plays the loader: it writes the bus address of zeroed, reserved memory,
-    /// which powers the chip on afresh. Zero powers it off. It reads as zero unless the chip is on.
+    /// The driver plays the loader: it writes the bus address of zeroed memory, which the chip
+    /// sees at address 0 as what a loader reserves. That powers the chip on afresh, and zero powers
+    /// it off. It reads as zero unless the chip is on.
     pub const RESERVED_ADDRESS: u64 = 0x80;
     /// In place of the processor's broadcast. Writing the context invalidates the range.
     /// A job that is running keeps the translations that it began with.
