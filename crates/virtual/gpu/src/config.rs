@@ -1,9 +1,12 @@
 //! What can be chosen about a virtual GPU.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use russet_engine::{Engine, HostIsa};
 use russet_uapi::Chip;
+
+use crate::inspect::Inspector;
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -20,6 +23,8 @@ pub struct Config {
     pub vertex_buffer_bytes: Option<u64>,
     /// How long one command may run before it counts as hung.
     pub time_limit: Duration,
+    /// Is told what each command held and did. With one, the GPU uses a single thread.
+    pub inspector: Option<Arc<dyn Inspector>>,
 }
 
 impl Config {
@@ -32,6 +37,7 @@ impl Config {
             host_isa: None,
             vertex_buffer_bytes: None,
             time_limit: Duration::from_secs(60),
+            inspector: None,
         }
     }
 }

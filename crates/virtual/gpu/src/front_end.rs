@@ -1,6 +1,6 @@
 //! What differs between generations.
 
-use russet_lanes::{Program, Stage};
+use russet_lanes::{Builder, Program, Stage};
 use russet_memory::{AddressSpace, GpuVa};
 use russet_uapi::asahi::BgEot;
 
@@ -11,10 +11,10 @@ use crate::shader::Launch;
 
 pub trait FrontEnd: Send + Sync {
     /// Code that cannot be read or decoded becomes a program that faults when it gets there.
-    fn lift(&self, memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Program;
+    fn lift(&self, builder: Builder, memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Program;
 
-    /// The instruction at `at`, for a report.
-    fn disassemble(&self, memory: &AddressSpace, at: GpuVa) -> String;
+    /// The instruction at `at` as text, with its length in bytes if it has one.
+    fn disassemble(&self, memory: &AddressSpace, at: GpuVa) -> (String, Option<usize>);
 
     /// Gives each launch of a compute stream to [`Job::dispatch`], which completes it.
     fn run_dispatches(&self, job: &Job, start: GpuVa) -> Result<(), Fault>;

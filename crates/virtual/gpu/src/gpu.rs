@@ -1,6 +1,6 @@
 //! The GPU as its kernel sees it: it runs commands, and keeps compiled shaders and threads between them.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::Level;
 use russet_engine::{Group, HostIsa};
@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::fault::Fault;
 use crate::front_end::FrontEnd;
 use crate::g13::G13;
+use crate::inspect::Log;
 use crate::job::Job;
 use crate::pool::{Pool, Spares, lock};
 use crate::render;
@@ -54,7 +55,7 @@ impl Gpu {
                 Box::new(G13)
             },
             simd_level: simd_level(config.host_isa),
-            pool: Pool::new(config.threads),
+            pool: Pool::new(config.inspector.as_ref().map_or(config.threads, |_| 1)),
             shaders: ShaderCache::default(),
             groups: Spares::default(),
             workgroups: Spares::default(),
@@ -79,7 +80,7 @@ impl Gpu {
             address: GpuVa(command.sampler_heap),
             count: command.sampler_count,
         };
-        self.run(Job::new(self, memory, usc_base, samplers), |job| {
+        self.run(Job::new(self, memory, usc_base, samplers), command, |job| {
             self.front_end
                 .run_dispatches(job, GpuVa(command.cdm_ctrl_stream_base))
         })
@@ -108,7 +109,7 @@ impl Gpu {
             address: GpuVa(command.sampler_heap),
             count: command.sampler_count.into(),
         };
-        self.run(Job::new(self, memory, usc_base, samplers), |job| {
+        self.run(Job::new(self, memory, usc_base, samplers), command, |job| {
             render::run(job, command, vertex_memory)
         })
     }
@@ -116,6 +117,7 @@ impl Gpu {
     pub fn execute(&self, memory: &AddressSpace, kernel: &Kernel) -> Result<(), Fault> {
         self.run(
             Job::new(self, memory, GpuVa(0), SamplerHeap::default()),
+            kernel,
             |job| {
                 let launch = Launch {
                     threadgroup_bytes: kernel.threadgroup_bytes,
@@ -140,11 +142,23 @@ impl Gpu {
         std::mem::take(&mut lock(&self.report).warnings)
     }
 
-    fn run(&self, job: Job, work: impl FnOnce(&Job) -> Result<(), Fault>) -> Result<(), Fault> {
+    fn run(
+        &self,
+        mut job: Job,
+        command: &dyn std::fmt::Debug,
+        work: impl FnOnce(&Job) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
         if self.config.engine.is_none() {
             return Ok(());
         }
-        work(&job).inspect_err(|_| lock(&self.report).statistics.faults += 1)
+        let inspector = self.config.inspector.as_ref();
+        job.log = inspector.map(|inspector| Box::new(Log::new(command, inspector.pixel()).into()));
+        let result = work(&job).inspect_err(|_| lock(&self.report).statistics.faults += 1);
+        if let (Some(inspector), Some(log)) = (inspector, job.log) {
+            let log = log.into_inner().unwrap_or_else(PoisonError::into_inner);
+            inspector.inspected(log.finish(job.memory, result.as_ref().err()), job.memory);
+        }
+        result
     }
 }
 

@@ -1,15 +1,18 @@
 //! One command while it runs: what front ends and units need of the GPU.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use russet_engine::Executable;
-use russet_lanes::{Stage, Trap};
+use russet_engine::{Engine, Executable};
+use russet_lanes::{Builder, Stage, Trap};
+use russet_layout::Generation;
 use russet_memory::{AddressSpace, GpuVa};
 
 use crate::compute::{self, Grid};
 use crate::fault::{Fault, Unit};
 use crate::gpu::Gpu;
+use crate::inspect::Log;
 use crate::pool::lock;
 use crate::shader::{Core, Launch, SamplerHeap, Shader};
 
@@ -21,6 +24,8 @@ pub struct Job<'a> {
     pub sampler_heap: SamplerHeap,
     /// No other job of this process has the same.
     pub serial: u64,
+    /// Present if the command is inspected.
+    pub log: Option<Box<Mutex<Log>>>,
     started: Instant,
 }
 
@@ -39,8 +44,36 @@ impl<'a> Job<'a> {
             usc_base,
             sampler_heap,
             serial,
+            log: None,
             started: Instant::now(),
         }
+    }
+
+    /// Calls `hook` if the command is inspected.
+    #[inline(always)]
+    pub fn inspect<T>(&self, hook: impl FnOnce(&mut Log) -> T) -> Option<T> {
+        #[cold]
+        #[inline(never)]
+        fn call<T>(log: &Mutex<Log>, hook: impl FnOnce(&mut Log) -> T) -> T {
+            hook(&mut lock(log))
+        }
+        self.log.as_ref().map(|log| call(log, hook))
+    }
+
+    pub fn generation(&self) -> Generation {
+        if self.gpu.config.chip.is_apple9() {
+            Generation::Apple9
+        } else {
+            Generation::G13
+        }
+    }
+
+    /// The fragment shader at `entry`, in a form that reports each instruction and each write.
+    pub fn traced_shader(&self, entry: GpuVa) -> Shader {
+        let front_end = &self.gpu.front_end;
+        let program = front_end.lift(Builder::traced(), self.memory, entry, Stage::Fragment);
+        let executable = Executable::new(program, Engine::Reference, None);
+        Shader::uncached(self.memory, entry, executable)
     }
 
     /// The compiled form of the code at `entry`.
@@ -53,7 +86,7 @@ impl<'a> Job<'a> {
         } = self.gpu;
         shaders.get(self.memory, self.serial, entry, stage, || {
             Executable::new(
-                front_end.lift(self.memory, entry, stage),
+                front_end.lift(Builder::new(), self.memory, entry, stage),
                 config.engine.unwrap_or_default(),
                 config.host_isa,
             )
@@ -71,6 +104,12 @@ impl<'a> Job<'a> {
     /// Runs a compute shader over the grid, to its end. `at` is the stream block that asks.
     pub fn dispatch(&self, at: GpuVa, launch: &Launch, grid: Grid) -> Result<(), Fault> {
         lock(&self.gpu.report).statistics.dispatches += 1;
+        self.inspect(|log| {
+            let ([x, y, z], [width, height, depth]) = (grid.threads, grid.group);
+            log.work().summary =
+                format!("{x}x{y}x{z} threads in groups of {width}x{height}x{depth}");
+            log.note_shader(self, Unit::Shader(Stage::Compute), launch);
+        });
         compute::dispatch(self, at, launch, grid)
     }
 
@@ -108,7 +147,7 @@ impl<'a> Job<'a> {
 
     /// Names the instruction behind a trap.
     pub fn describe(&self, unit: Unit, trap: Trap) -> Fault {
-        let instruction = self.gpu.front_end.disassemble(self.memory, trap.at);
+        let (instruction, _) = self.gpu.front_end.disassemble(self.memory, trap.at);
         Fault::in_shader(unit, trap, instruction)
     }
 

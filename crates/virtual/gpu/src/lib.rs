@@ -15,6 +15,7 @@ mod fault;
 mod front_end;
 mod g13;
 mod gpu;
+pub mod inspect;
 mod job;
 mod pool;
 mod render;

@@ -19,14 +19,14 @@ pub trait Bindings {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Table {
+pub enum Table {
     Images,
     Samplers,
 }
 
 /// The descriptor of the lowest lane in `mask`. Lanes that name another leave the mask.
 #[inline(always)]
-pub(crate) fn locate(
+pub fn locate(
     bindings: &dyn Bindings,
     table: Table,
     descriptor: &Descriptor<Operand>,

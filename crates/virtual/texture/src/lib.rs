@@ -9,11 +9,13 @@
 mod blocks;
 mod descriptors;
 mod image;
+mod pixels;
 mod read;
 mod unit;
 mod write;
 
-pub use descriptors::Bindings;
+pub use descriptors::{Bindings, Table, locate};
+pub use pixels::Pixels;
 pub use unit::{Options, TextureUnit};
 pub use write::{
     DepthStencilBuffer, DepthStencilLayout, Plane, TILE_EDGE_PX, TILE_PIXELS, Tile, TilePlace,

@@ -37,6 +37,10 @@ impl Launcher {
             .0
             .run(job.memory, at, &uniforms)
             .map_err(|trap| job.describe(Unit::Launch, trap))?;
+        job.inspect(|log| {
+            log.note("launch", at, &state);
+            log.note_launch_program(job, at..state.end);
+        });
         if let Some(trap) = state.hazard {
             job.hazard(job.describe(Unit::Launch, trap))?;
         }

@@ -6,7 +6,7 @@
 mod launch;
 mod vertex;
 
-use russet_lanes::{Program, Stage};
+use russet_lanes::{Builder, Program, Stage};
 use russet_memory::{AddressSpace, GpuVa};
 use russet_streams::apple9::{DecodeError, UscOffset, cdm, launch::PROGRAM_ALIGNMENT_BYTES};
 use russet_uapi::asahi::BgEot;
@@ -16,6 +16,7 @@ use launch::Launcher;
 use crate::compute::Grid;
 use crate::fault::{Fault, Unit};
 use crate::front_end::FrontEnd;
+use crate::inspect::BlockKind;
 use crate::job::Job;
 use crate::pool::Spares;
 use crate::render::{Frame, Pass};
@@ -28,25 +29,29 @@ pub struct Apple9 {
 }
 
 /// Reads and decodes the next block of either stream.
-fn next_block<Block, const N: usize>(
+fn next_block<Block: std::fmt::Debug, const N: usize>(
     stream: &mut Stream,
     decode: impl Fn(&[u32; N]) -> Result<(Block, usize), DecodeError>,
 ) -> Result<Block, Fault> {
     let mut words = [0; N];
     words[0] = stream.begin_block()?;
     stream.peek(&mut words[1..]);
-    let (block, length) =
-        decode(&words).map_err(|error| stream.fault(format!("cannot be decoded: {error}")))?;
+    let (block, length) = decode(&words).map_err(|error| {
+        stream.inspect(|log| log.note_error("block", stream.block(), &error));
+        stream.fault(format!("cannot be decoded: {error}"))
+    })?;
     stream.skip_words(length - 1)?;
+    stream.note(&block);
+    stream.mark(BlockKind::State);
     Ok(block)
 }
 
 impl FrontEnd for Apple9 {
-    fn lift(&self, memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Program {
-        russet_lift_apple9::lift(memory, entry, stage)
+    fn lift(&self, builder: Builder, memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Program {
+        russet_lift_apple9::lift_with(builder, memory, entry, stage)
     }
 
-    fn disassemble(&self, memory: &AddressSpace, at: GpuVa) -> String {
+    fn disassemble(&self, memory: &AddressSpace, at: GpuVa) -> (String, Option<usize>) {
         russet_lift_apple9::describe(memory, at)
     }
 
@@ -56,6 +61,7 @@ impl FrontEnd for Apple9 {
         loop {
             match next_block(&mut stream, cdm::Block::decode)? {
                 cdm::Block::Launch { program, grid } => {
+                    stream.mark(BlockKind::Dispatch);
                     let grid = match grid {
                         cdm::Grid::Direct { threads, group } => Grid { threads, group },
                         cdm::Grid::IndirectGroups { address, group } => {
@@ -71,7 +77,10 @@ impl FrontEnd for Apple9 {
                 }
                 cdm::Block::Barrier { .. } => {}
                 cdm::Block::Link { target } => stream.link(GpuVa(target), false)?,
-                cdm::Block::Terminate => return Ok(()),
+                cdm::Block::Terminate => {
+                    stream.mark(BlockKind::End);
+                    return Ok(());
+                }
             }
         }
     }

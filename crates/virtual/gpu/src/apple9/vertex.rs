@@ -9,6 +9,7 @@ use russet_streams::apple9::{CONTEXT_BASE, UscOffset, WINDOW_BYTES};
 use super::launch::Launcher;
 use super::next_block;
 use crate::fault::{Fault, Unit};
+use crate::inspect::BlockKind;
 use crate::job::Job;
 use crate::render::Pass;
 use crate::render::draw::{Draw, DrawSize, IndexBuffer};
@@ -43,11 +44,14 @@ pub fn run(job: &Job, launcher: &mut Launcher, start: GpuVa, pass: &mut Pass) ->
                 if let Some(words) =
                     ppp.update(&stream, &DIALECT, GpuVa(start.address()), size_words)?
                 {
+                    let at = GpuVa(start.address());
                     let shader = FragmentShader::decode(&words).map_err(|error| {
+                        stream.inspect(|log| log.note_error("fragment_shader", at, &error));
                         stream.fault(format!(
                             "names a fragment shader that cannot be decoded: {error}"
                         ))
                     })?;
+                    stream.note_at("fragment_shader", at, &shader);
                     fragment.set(shader.launch);
                     ppp.bind_coefficients(
                         GpuVa(shader.coefficients.address()),
@@ -60,6 +64,7 @@ pub fn run(job: &Job, launcher: &mut Launcher, start: GpuVa, pass: &mut Pass) ->
                 indices,
                 counts,
             } => {
+                stream.mark(BlockKind::Draw);
                 let state = ppp.draw_state(&stream, pass.frame())?;
                 let launch = vertex.launch(pass, |at: UscOffset| {
                     launcher.start(job, GpuVa(at.address()), Stage::Vertex, None)
@@ -105,7 +110,10 @@ pub fn run(job: &Job, launcher: &mut Launcher, start: GpuVa, pass: &mut Pass) ->
                 })?;
             }
             Block::Link { target } => stream.link(GpuVa(target.address()), false)?,
-            Block::Terminate => return Ok(()),
+            Block::Terminate => {
+                stream.mark(BlockKind::End);
+                return Ok(());
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ use super::usc::Pipeline;
 use super::{follow_link, read_address};
 use crate::compute::Grid;
 use crate::fault::{Fault, Unit};
+use crate::inspect::BlockKind;
 use crate::job::Job;
 use crate::stream::Stream;
 
@@ -18,10 +19,17 @@ pub fn run(job: &Job, start: GpuVa) -> Result<(), Fault> {
         match BlockHeader::from_bits(header).block_type() {
             BlockType::Launch => dispatch(job, &mut stream, header.into())?,
             BlockType::Link => follow_link(&mut stream, header)?,
-            BlockType::Barrier if !Barrier::from_bits(header).returns() => {}
+            BlockType::Barrier if !Barrier::from_bits(header).returns() => {
+                stream.note(&Barrier::from_bits(header));
+                stream.mark(BlockKind::State);
+            }
             BlockType::Barrier | BlockType::Return => stream.return_from_link()?,
-            BlockType::Terminate => return Ok(()),
+            BlockType::Terminate => {
+                stream.mark(BlockKind::End);
+                return Ok(());
+            }
             BlockType::Reserved(code) => {
+                stream.note(&BlockHeader::from_bits(header));
                 return Err(stream.fault(format!("has a block of the unknown type {code}")));
             }
         }
@@ -33,6 +41,8 @@ fn dispatch(job: &Job, stream: &mut Stream, header: Launch) -> Result<(), Fault>
         counts: header.counts(),
         pointer: stream.read::<u32>()?.into(),
     };
+    stream.note(&header);
+    stream.note(&pipeline.pointer);
     let grid = match header.mode() {
         LaunchMode::Direct => Grid {
             threads: stream.read()?,
@@ -51,6 +61,8 @@ fn dispatch(job: &Job, stream: &mut Stream, header: Launch) -> Result<(), Fault>
             return Err(stream.fault(format!("launches in the unknown mode {code}")));
         }
     };
+    stream.note(&grid);
+    stream.mark(BlockKind::Dispatch);
     // An empty grid starts no thread, not even a preamble, whose inputs may not be there.
     if grid.threads.contains(&0) {
         return Ok(());

@@ -4,7 +4,7 @@ mod cdm;
 mod usc;
 mod vdm;
 
-use russet_lanes::{Program, Stage};
+use russet_lanes::{Builder, Program, Stage};
 use russet_memory::{AddressSpace, GpuVa};
 use russet_streams::g13::cdm::Link;
 use russet_streams::g13::join_address;
@@ -22,11 +22,11 @@ use usc::Pipeline;
 pub struct G13;
 
 impl FrontEnd for G13 {
-    fn lift(&self, memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Program {
-        russet_lift_g13::lift(memory, entry, stage)
+    fn lift(&self, builder: Builder, memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Program {
+        russet_lift_g13::lift_with(builder, memory, entry, stage)
     }
 
-    fn disassemble(&self, memory: &AddressSpace, at: GpuVa) -> String {
+    fn disassemble(&self, memory: &AddressSpace, at: GpuVa) -> (String, Option<usize>) {
         russet_lift_g13::describe(memory, at)
     }
 
@@ -58,6 +58,8 @@ impl FrontEnd for G13 {
 fn follow_link(stream: &mut Stream, header: u32) -> Result<(), Fault> {
     let link = Link::from_bits(header);
     let target = GpuVa(join_address(link.target_high(), stream.read()?));
+    stream.note(&link);
+    stream.note_at("target", stream.block(), &target);
     stream.link(target, link.with_return())
 }
 

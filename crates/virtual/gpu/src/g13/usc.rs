@@ -3,12 +3,13 @@
 use russet_lanes::{DescriptorKind, Stage, UNIFORM_WORDS, Uniforms};
 use russet_memory::GpuVa;
 use russet_streams::g13::usc::{
-    Descriptors, PipelinePointer, Preamble, RegisterCounts, SamplerRegisters, Shader, Shared,
-    SharedLayout, Tag, Uniform,
+    Descriptors, FragmentProperties, PipelinePointer, Preamble, RegisterCounts, Registers,
+    SamplerRegisters, Shader, Shared, SharedLayout, Tag, Uniform,
 };
 use zerocopy::IntoBytes;
 
 use crate::fault::{Blame, Fault, Unit};
+use crate::inspect::Log;
 use crate::job::Job;
 use crate::shader::{DescriptorTables, Launch, TileShape};
 
@@ -89,6 +90,7 @@ impl Pipeline {
         for _ in 0..MAX_WORDS {
             let tag = Tag::from_bits(job.memory.read(at).blame(unit, at)?);
             let unknown = || {
+                job.inspect(|log| log.note("usc_word", at, &tag));
                 Fault::rule(
                     unit,
                     at,
@@ -104,6 +106,7 @@ impl Pipeline {
                 .read_bytes(at, &mut bytes[..length])
                 .blame(unit, at)?;
             let word = u64::from_le_bytes(bytes);
+            job.inspect(|log| note_word(log, at, tag, word));
             match tag {
                 Tag::Uniform | Tag::UniformHigh => {
                     let uniform = Uniform::from_bits(word);
@@ -155,6 +158,21 @@ impl Pipeline {
             _ => SAMPLER_BYTES,
         }
     }
+}
+
+fn note_word(log: &mut Log, at: GpuVa, tag: Tag, word: u64) {
+    let (name, words): (_, &dyn std::fmt::Debug) = match tag {
+        Tag::Uniform | Tag::UniformHigh => ("usc_uniform", &Uniform::from_bits(word)),
+        Tag::Texture => ("usc_textures", &Descriptors::from_bits(word)),
+        Tag::Sampler => ("usc_samplers", &Descriptors::from_bits(word)),
+        Tag::Shared => ("usc_shared", &Shared::from_bits(word as u32)),
+        Tag::Shader => ("usc_shader", &Shader::from_bits(word)),
+        Tag::Preamble => ("usc_preamble", &Preamble::from_bits(word)),
+        Tag::Registers => ("usc_registers", &Registers::from_bits(word as u32)),
+        Tag::FragmentProperties => ("usc_fragment", &FragmentProperties::from_bits(word as u32)),
+        Tag::NoPreamble | Tag::Reserved(_) => return,
+    };
+    log.note(name, at, words);
 }
 
 fn bind(tables: &mut DescriptorTables, kind: DescriptorKind, word: Descriptors, stride_bytes: u64) {

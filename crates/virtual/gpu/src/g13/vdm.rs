@@ -4,7 +4,7 @@ use russet_lanes::Stage;
 use russet_memory::GpuVa;
 use russet_streams::g13::cdm::Barrier;
 use russet_streams::g13::join_address;
-use russet_streams::g13::usc::ShaderCounts;
+use russet_streams::g13::usc::{PipelinePointer, ShaderCounts};
 use russet_streams::g13::vdm::{
     Assembly, BlockHeader, BlockType, IndexList, IndexSize, PppUpdate, StateUpdate, VertexOutputs,
 };
@@ -12,6 +12,7 @@ use russet_streams::g13::vdm::{
 use super::usc::Pipeline;
 use super::{follow_link, read_address};
 use crate::fault::{Fault, Unit};
+use crate::inspect::BlockKind;
 use crate::job::Job;
 use crate::render::Pass;
 use crate::render::draw::{Draw, DrawSize, IndexBuffer};
@@ -41,12 +42,19 @@ pub fn run(job: &Job, start: GpuVa, pass: &mut Pass) -> Result<(), Fault> {
             BlockType::Barrier if Barrier::from_bits(header).returns() => {
                 stream.return_from_link()?
             }
-            BlockType::Barrier => {}
-            BlockType::Terminate => return Ok(()),
+            BlockType::Barrier => {
+                stream.note(&Barrier::from_bits(header));
+                stream.mark(BlockKind::State);
+            }
+            BlockType::Terminate => {
+                stream.mark(BlockKind::End);
+                return Ok(());
+            }
             BlockType::Tessellate => {
                 return Err(stream.fault("uses the tessellator, which the model lacks"));
             }
             BlockType::Reserved(code) => {
+                stream.note(&BlockHeader::from_bits(header));
                 return Err(stream.fault(format!("has a block of the unknown type {code}")));
             }
         }
@@ -60,6 +68,13 @@ fn start_shader(job: &Job, stage: Stage, [counts, pointer]: [u32; 2]) -> Result<
         pointer: pointer.into(),
     }
     .launch(job, Unit::Shader(stage), stage)
+}
+
+fn note_shader(stream: &Stream, name: &str, at: GpuVa, [counts, pointer]: [u32; 2]) {
+    stream.inspect(|log| {
+        log.note(name, at, &ShaderCounts::from_bits(counts));
+        log.note(name, at, &PipelinePointer::from_bits(pointer));
+    });
 }
 
 #[derive(Default)]
@@ -81,11 +96,16 @@ impl State {
         header: PppUpdate,
     ) -> Result<(), Fault> {
         let at = GpuVa(join_address(header.address_high(), stream.read()?));
+        stream.note(&header);
+        stream.note_at("start", stream.block(), &at);
+        stream.mark(BlockKind::State);
         if let Some([counts, pointer, bindings_offset, ..]) =
             self.ppp.update(stream, &DIALECT, at, header.size_words())?
         {
             self.fragment.set([counts, pointer]);
             let bindings = job.usc_base + u64::from(bindings_offset);
+            note_shader(stream, "fragment_shader", at, [counts, pointer]);
+            stream.note_at("coefficient_table", at, &bindings);
             self.ppp.bind_coefficients(
                 bindings,
                 ShaderCounts::from_bits(counts).coefficient_bindings(),
@@ -118,6 +138,17 @@ impl State {
         {
             stream.pad_block(STATE_ALIGNMENT_BYTES);
         }
+        stream.note(&header);
+        stream.mark(BlockKind::State);
+        if let Some(words) = self.vertex.name().filter(|_| header.pipeline()) {
+            note_shader(stream, "vertex_shader", stream.block(), words);
+        }
+        if header.outputs() {
+            stream.note(&self.outputs);
+        }
+        if header.assembly() {
+            stream.note(&self.assembly);
+        }
         Ok(())
     }
 
@@ -128,7 +159,11 @@ impl State {
         header: IndexList,
         pass: &mut Pass,
     ) -> Result<(), Fault> {
+        stream.note(&header);
         let (size, indices) = self.read_draw(stream, header)?;
+        stream.note(&size);
+        indices.iter().for_each(|indices| stream.note(indices));
+        stream.mark(BlockKind::Draw);
         let state = self.ppp.draw_state(stream, pass.frame())?;
         let vertex = self
             .vertex

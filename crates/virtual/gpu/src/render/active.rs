@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use russet_lanes::Stage;
 use russet_streams::ppp::PassType;
 
 use super::draw::{Draw, DrawSize};
@@ -25,8 +26,22 @@ pub enum Shading {
     TestsLate(Arc<Launch>),
 }
 
+impl Shading {
+    #[inline(always)]
+    pub fn launch(&self) -> Option<&Launch> {
+        match self {
+            Self::None => None,
+            Self::Deferred(launch) | Self::InOrder(launch) | Self::TestsLate(launch) => {
+                Some(launch)
+            }
+        }
+    }
+}
+
 pub struct ActiveDraw {
     pub at: russet_memory::GpuVa,
+    /// Its block's number, if the command is inspected.
+    pub block: Option<usize>,
     pub pattern: Pattern,
     pub source: VertexSource,
     pub count: u32,
@@ -88,6 +103,23 @@ impl ActiveDraw {
             Some(launch) => Shading::InOrder(launch),
             None => return Err(refuse("draws before it names a fragment shader".into())),
         };
+        let block = job
+            .inspect(|log| {
+                let (indexed, topology) =
+                    (indices.map_or("vertices", |_| "indices"), draw.topology);
+                let copies = (instances != 1).then(|| format!(", {instances} instances"));
+                log.work().summary = format!(
+                    "{count} {indexed} as {topology:?}{}",
+                    copies.unwrap_or_default()
+                );
+                log.note("state", russet_memory::GpuVa(0), &state);
+                log.note_shader(job, Unit::Shader(Stage::Vertex), &draw.vertex);
+                if let Some(launch) = shading.launch() {
+                    log.note_shader(job, Unit::Shader(Stage::Fragment), launch);
+                }
+                log.latest_block()
+            })
+            .flatten();
         let [front, back] = &state.faces;
         let fails_for_good = front.depth_test == back.depth_test
             && front.depth_test.is_monotonic()
@@ -98,6 +130,7 @@ impl ActiveDraw {
             rejects_early: fails_for_good
                 && matches!(&shading, Shading::TestsLate(launch) if only_colours(launch.shader.traits())),
             at,
+            block,
             pattern,
             source: VertexSource {
                 indices,

@@ -14,6 +14,7 @@ mod vertex_buffer;
 mod zls;
 
 use russet_memory::GpuVa;
+use russet_streams::pass::{PppControl, ZlsControl};
 use russet_uapi::asahi::CmdRender;
 
 use active::ActiveDraw;
@@ -36,6 +37,19 @@ pub struct Scratch {
 
 pub fn run(job: &Job, command: &CmdRender, memory: Option<VertexMemory>) -> Result<(), Fault> {
     let frame = Frame::new(command)?;
+    job.inspect(|log| {
+        log.note_frame(frame.size_px);
+        log.note(
+            "zls_ctrl",
+            GpuVa(0),
+            &ZlsControl::from_bits(command.zls_ctrl),
+        );
+        log.note(
+            "ppp_ctrl",
+            GpuVa(0),
+            &PppControl::from_bits(command.ppp_ctrl),
+        );
+    });
     let mut pass = Pass::new(job, command, &frame, memory)?;
     job.gpu
         .front_end

@@ -208,7 +208,14 @@ impl<'a> Pass<'a> {
     fn store(&mut self, draw: &Arc<ActiveDraw>, mut batch: Batch) -> Result<(), Fault> {
         let mut first = 0;
         while first < batch.primitives.len() {
-            let Some(end) = self.buffer.store(draw.clone(), batch, first) else {
+            let before_bytes = self.buffer.used_bytes;
+            let end = self.buffer.store(draw.clone(), batch, first);
+            self.job.inspect(|log| {
+                log.enter(draw.block);
+                log.profile().vertex_buffer_bytes += (self.buffer.used_bytes - before_bytes) as u64;
+                end.inspect(|_| log.note_partial_render());
+            });
+            let Some(end) = end else {
                 return Ok(());
             };
             lock(&self.job.gpu.report).statistics.partial_renders += 1;

@@ -37,7 +37,7 @@ pub struct VertexMemory<'a> {
 
 pub struct VertexBuffer<'a> {
     pub stored: Vec<Stored>,
-    used_bytes: usize,
+    pub used_bytes: usize,
     capacity_bytes: usize,
     memory: Option<VertexMemory<'a>>,
 }

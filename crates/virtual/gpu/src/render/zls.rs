@@ -44,9 +44,10 @@ fn open<'a>(
     buffer: ZlsBuffer,
     layouts: [PlaneLayout; 2],
     element_bytes: u32,
+    stores: bool,
 ) -> Result<Option<[DepthStencilBuffer<'a>; 2]>, Fault> {
     let size = ZlsPixels::from_bits(command.isp_zls_pixels);
-    let open = |layout: PlaneLayout| {
+    let open = |layout: PlaneLayout, is_stored: bool| {
         let metadata = (
             GpuVa(buffer.comp_base),
             ZlsStride::from_bits(buffer.comp_stride).metadata_bytes(),
@@ -61,11 +62,14 @@ fn open<'a>(
             element_bytes,
             twiddled: layout.twiddled(),
         };
+        if is_stored {
+            job.inspect(|log| log.note_depth_stencil(layout));
+        }
         DepthStencilBuffer::new(job.memory, &layout, job.texture_options())
             .map_err(|cause| Fault::new(Unit::Command, layout.address, cause))
     };
     (buffer.base != 0)
-        .then(|| Ok([open(layouts[0])?, open(layouts[1])?]))
+        .then(|| Ok([open(layouts[0], false)?, open(layouts[1], stores)?]))
         .transpose()
 }
 
@@ -98,7 +102,7 @@ impl<'a> Zls<'a> {
             }
             Ok(Aspect {
                 address: GpuVa(buffer.base),
-                buffers: open(job, command, buffer, layouts, element_bytes)?,
+                buffers: open(job, command, buffer, layouts, element_bytes, stores)?,
                 layouts_differ: layouts[0].into_bits() != layouts[1].into_bits(),
                 loads,
                 stores,

@@ -108,6 +108,19 @@ pub struct Shader {
 }
 
 impl Shader {
+    pub fn uncached(memory: &AddressSpace, entry: GpuVa, executable: Executable) -> Self {
+        let compiled = Arc::new(Compiled::new(memory, entry, executable));
+        Self { compiled, entry }
+    }
+
+    /// Where the pieces of its code are.
+    pub fn code(&self) -> impl Iterator<Item = std::ops::Range<GpuVa>> {
+        self.compiled.code.iter().map(|(distance, bytes)| {
+            let start = self.entry + *distance;
+            start..start + bytes.len() as u64
+        })
+    }
+
     #[inline]
     pub fn executable(&self) -> &Executable {
         &self.compiled.executable

@@ -2,11 +2,11 @@
 
 use russet_engine::{Context, Group, Outcome};
 use russet_lanes::{Host, LaneMask, Lanes, Stage, SystemValue};
-use russet_layout::Generation;
 use russet_texture::TextureUnit;
 
 use super::{DescriptorTables, Launch, TextureHost};
 use crate::fault::{Fault, Unit};
+use crate::inspect::run_watched;
 use crate::job::Job;
 use crate::pool::{Lent, lock};
 
@@ -28,15 +28,10 @@ pub struct InstructionCount {
 
 impl<'a> Core<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
-        let generation = if job.gpu.config.chip.is_apple9() {
-            Generation::Apple9
-        } else {
-            Generation::G13
-        };
         Self {
             job,
             group: job.gpu.groups.lend(),
-            textures: TextureUnit::new(job.memory, generation, job.texture_options()),
+            textures: TextureUnit::new(job.memory, job.generation(), job.texture_options()),
             instructions: InstructionCount {
                 total: 0,
                 next_check: INSTRUCTIONS_PER_CHECK,
@@ -132,8 +127,15 @@ impl<'a> Run<'a> {
         count: &mut InstructionCount,
     ) -> Result<Outcome, Fault> {
         let shader = &self.launch.shader;
-        let outcome = shader.executable().run(group, context, host);
-        count.total += group.take_instructions();
+        let watched = |log: &mut _| run_watched(log, *self, group, context, host);
+        let (outcome, instructions) = match self.job.inspect(watched) {
+            Some(watched) => watched,
+            None => (
+                shader.executable().run(group, context, host),
+                group.take_instructions(),
+            ),
+        };
+        count.total += instructions;
         let outcome = outcome.map_err(|trap| self.job.describe(self.unit, shader.locate(trap)))?;
         if count.total >= count.next_check {
             count.next_check = count.total + INSTRUCTIONS_PER_CHECK;

@@ -15,6 +15,7 @@ use russet_streams::ppp::{
 
 use super::Stream;
 use crate::fault::Fault;
+use crate::inspect::Log;
 use crate::render::Frame;
 use crate::render::space::{Rect, TILE_PX};
 use crate::render::state::{
@@ -132,6 +133,7 @@ impl Ppp {
         record.skip_if(header.output_size(), 1);
         record.skip_if(header.varying_unknown(), dialect.varying_unknown_words);
 
+        stream.inspect(|log| self.note(log, at, header));
         if record.overrun || record.words.len() > 0 {
             return Err(stream.fault(format!("gives {size_words} words for the state at {at}, whose header announces another number")));
         }
@@ -140,6 +142,38 @@ impl Ppp {
         }
         self.decoded = None;
         Ok(shader)
+    }
+
+    /// Tells an inspection of the registers that an update has set.
+    fn note(&self, log: &mut Log, at: GpuVa, header: Header) {
+        macro_rules! announced {
+            ($($flag:ident: $register:expr,)*) => {$(
+                if header.$flag() {
+                    log.note(stringify!($flag), at, &$register);
+                }
+            )*};
+        }
+        log.note("header", at, &header);
+        let ([front, back], count) = (&self.faces, usize::from(header.viewport_count_minus_1()));
+        announced! {
+            fragment_control: self.controls[0],
+            fragment_control_2: self.controls[1],
+            front_face: front.0,
+            front_face_2: front.1,
+            front_stencil: front.2,
+            back_face: back.0,
+            back_face_2: back.1,
+            back_stencil: back.2,
+            table_indices: self.table_indices,
+            region_clip: &self.regions[..=count],
+            viewport: &self.viewports[..=count],
+            output_select: self.output_select,
+            varying_counts_32: self.varyings_32,
+            varying_counts_16: self.varyings_16,
+            cull: self.cull,
+            cull_2: self.cull_2,
+            occlusion_query: self.occlusion_query,
+        }
     }
 
     fn take_viewports(&mut self, header: Header, record: &mut Record) {
@@ -261,8 +295,9 @@ impl Ppp {
         }
         if self.controls[0].scissor() {
             let entry = usize::from(self.table_indices.scissor()) + index;
-            let scissor: Scissor =
-                stream.read_at(frame.scissors + (entry * size_of::<Scissor>()) as u64)?;
+            let at = frame.scissors + (entry * size_of::<Scissor>()) as u64;
+            let scissor: Scissor = stream.read_at(at)?;
+            stream.note_at("scissor", at, &scissor);
             let bounds = Rect {
                 start: [scissor.min_x, scissor.min_y],
                 end: [scissor.max_x, scissor.max_y],
@@ -323,6 +358,7 @@ impl Ppp {
             vec![RECIPROCAL_W; coefficients::Header::from_bits(words[0]).registers().into()];
         let has_z = self.output_select.fragment_z();
         for binding in words[1..=count].iter().copied().map(Binding::from_bits) {
+            stream.note_at("coefficient_binding", table, &binding);
             let (source, model) = (binding.source(), binding.shade_model());
             let first = usize::from(binding.first_register());
             let known =

@@ -1,9 +1,12 @@
 //! A bounded walk through a control stream in client memory.
 
+use std::fmt::Debug;
+
 use russet_memory::GpuVa;
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::fault::{Blame, Fault, Unit};
+use crate::inspect::{BlockKind, Log};
 use crate::job::Job;
 
 /// Far more than any driver chains; a stream that goes on is a loop.
@@ -35,7 +38,32 @@ impl<'a> Stream<'a> {
     pub fn begin_block(&mut self) -> Result<u32, Fault> {
         self.block = self.cursor;
         self.job.check_time(self.unit, self.block)?;
+        self.inspect(|log| log.begin_block(self.unit, self.block))
+            .transpose()?;
         self.read()
+    }
+
+    #[inline(always)]
+    pub fn inspect<T>(&self, hook: impl FnOnce(&mut Log) -> T) -> Option<T> {
+        self.job.inspect(hook)
+    }
+
+    /// Tells an inspection what the current block is, once all of it has been read.
+    #[inline(always)]
+    pub fn mark(&self, kind: BlockKind) {
+        self.inspect(|log| log.mark_block(kind, self.cursor));
+    }
+
+    /// Tells an inspection of words of the current block.
+    #[inline(always)]
+    pub fn note(&self, words: &dyn Debug) {
+        self.inspect(|log| log.note_words(words));
+    }
+
+    /// Tells an inspection of what the current block leads to.
+    #[inline(always)]
+    pub fn note_at(&self, name: &str, at: GpuVa, value: &dyn Debug) {
+        self.inspect(|log| log.note(name, at, value));
     }
 
     pub fn block(&self) -> GpuVa {
@@ -93,6 +121,7 @@ impl<'a> Stream<'a> {
 
     /// Continues at `target`, until [`Self::return_from_link`] if `with_return` is set.
     pub fn link(&mut self, target: GpuVa, with_return: bool) -> Result<(), Fault> {
+        self.mark(BlockKind::Link);
         let looping = || self.fault(format!("loops: it has followed {MAX_LINKS} links"));
         self.links_left = self.links_left.checked_sub(1).ok_or_else(looping)?;
         if with_return {
@@ -106,6 +135,7 @@ impl<'a> Stream<'a> {
     }
 
     pub fn return_from_link(&mut self) -> Result<(), Fault> {
+        self.mark(BlockKind::Link);
         self.cursor = self
             .returns
             .pop()

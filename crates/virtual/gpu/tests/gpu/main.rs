@@ -2,6 +2,7 @@
 
 mod faults;
 mod g13;
+mod inspection;
 mod rig;
 mod rules;
 mod scheduling;

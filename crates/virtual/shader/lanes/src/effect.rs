@@ -61,6 +61,19 @@ pub struct TileAccess<V> {
     pub pixel: Option<[V; 2]>,
 }
 
+/// The name of a word of a lane's state, such as `r5`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Register {
+    pub file: char,
+    pub number: u16,
+}
+
+impl std::fmt::Display for Register {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", self.file, self.number)
+    }
+}
+
 /// Computes up to [`MAX_RESULTS`] words from up to eight, for the whole group.
 pub type GroupFunction = fn(mask: LaneMask, arguments: &[Lanes], results: &mut [Lanes]);
 
@@ -146,6 +159,13 @@ pub enum Effect<V> {
     Warning(Cause),
     /// A mistake that silicon would not report: a fault, or a warning when running leniently.
     Hazard(Cause),
+    /// In a traced program, starts each instruction.
+    TraceStep,
+    /// In a traced program, follows each write.
+    TraceWrite {
+        register: Register,
+        value: V,
+    },
 }
 
 impl<V: Copy> Address<V> {
@@ -298,6 +318,11 @@ impl<V: Copy> Effect<V> {
             Self::Fault(ref cause) => Effect::Fault(cause.clone()),
             Self::Warning(ref cause) => Effect::Warning(cause.clone()),
             Self::Hazard(ref cause) => Effect::Hazard(cause.clone()),
+            Self::TraceStep => Effect::TraceStep,
+            Self::TraceWrite { register, value } => Effect::TraceWrite {
+                register,
+                value: f(value),
+            },
         }
     }
 }

@@ -3,8 +3,8 @@
 use russet_memory::GpuVa;
 
 use crate::{
-    BlockStore, Cause, DescriptorKind, ImageStore, LANES, LaneMask, Lanes, TextureRead, TileAccess,
-    Trap, active_lanes,
+    BlockStore, Cause, DescriptorKind, ImageStore, LANES, LaneMask, Lanes, Register, TextureRead,
+    TileAccess, Trap, active_lanes,
 };
 
 /// An operand at run time. Lanes outside the effect's mask hold arbitrary bits, except that the
@@ -57,6 +57,11 @@ impl Operand<'_> {
 /// Serves the effects of [`crate::Effect`] that lie outside the shader core. No mask is empty.
 pub trait Host {
     fn warn(&mut self, warning: Trap);
+
+    /// Only a program from [`crate::Builder::traced`] calls this and the next.
+    fn trace_step(&mut self, _mask: LaneMask, _at: GpuVa) {}
+
+    fn trace_write(&mut self, _mask: LaneMask, _register: Register, _value: Operand) {}
 
     /// The lanes that may write memory: all but a fragment shader's helpers.
     fn storing_lanes(&self) -> LaneMask {

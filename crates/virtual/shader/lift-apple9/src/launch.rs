@@ -19,6 +19,8 @@ const TILE_UNIT_BYTES: u32 = 8;
 pub struct LaunchState {
     /// The shader's entry, from the start of the USC heap.
     pub entry_offset: u32,
+    /// Where the program ends.
+    pub end: GpuVa,
     /// Code that must run, as [`russet_lanes::Stage::Preamble`], before the shader.
     pub preamble: Option<GpuVa>,
     pub threadgroup_bytes: u32,
@@ -234,6 +236,7 @@ impl LaunchRunner {
                     })?;
                     return Ok(LaunchState {
                         entry_offset,
+                        end: at + step.length_bytes.into(),
                         hazard: lane.hazard,
                         ..state
                     });

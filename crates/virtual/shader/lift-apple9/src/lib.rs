@@ -15,9 +15,12 @@ mod words;
 use russet_memory::{AddressSpace, GpuVa};
 
 pub use launch::{LaunchRunner, LaunchState};
-pub use program::lift;
+pub use program::{lift, lift_with};
 
-/// The instruction at `at` as text, for a report.
-pub fn describe(memory: &AddressSpace, at: GpuVa) -> String {
-    flow::fetch(memory, at).map_or_else(|_| "unknown".into(), |instruction| instruction.to_string())
+/// The instruction at `at` as text, with its length in bytes if it has one.
+pub fn describe(memory: &AddressSpace, at: GpuVa) -> (String, Option<usize>) {
+    flow::fetch(memory, at).map_or_else(
+        |_| ("unknown".into(), None),
+        |instruction| (instruction.to_string(), Some(instruction.length_bytes())),
+    )
 }

@@ -2,7 +2,7 @@
 
 use russet_isa::Evidence;
 use russet_isa::apple9::Op;
-use russet_lanes::{Cause, Effect, Label, Program, Stage};
+use russet_lanes::{Builder, Cause, Effect, Label, Program, Stage};
 use russet_memory::{AddressSpace, GpuVa};
 use rustc_hash::FxHashMap;
 
@@ -25,8 +25,13 @@ struct Walk {
 }
 
 /// Lifts all the code that can be reached from `entry`.
-pub fn lift(memory: &AddressSpace, mut entry: GpuVa, stage: Stage) -> Program {
-    let mut lifter = Lifter::new(stage);
+pub fn lift(memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Program {
+    lift_with(Builder::new(), memory, entry, stage)
+}
+
+/// As [`lift`], with a fresh builder of the caller's choice.
+pub fn lift_with(b: Builder, memory: &AddressSpace, mut entry: GpuVa, stage: Stage) -> Program {
+    let mut lifter = Lifter::new(b, stage);
     // An entry is usually one jump. Following it here keeps the shader in the first block.
     if let Ok(jump) = fetch(memory, entry)
         && jump.op() == Op::JumpAny

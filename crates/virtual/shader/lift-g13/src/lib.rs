@@ -17,15 +17,23 @@ mod memory;
 mod special;
 mod texture;
 
-use russet_lanes::{Program, Stage};
+use russet_lanes::{Builder, Program, Stage};
 use russet_memory::{AddressSpace, GpuVa};
 
 /// Lifts all the code that can be reached from `entry`.
 pub fn lift(memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Program {
-    lifter::lift(&flow::Flow::discover(memory, entry), stage)
+    lift_with(Builder::new(), memory, entry, stage)
 }
 
-/// The instruction at `at` as text, for a report.
-pub fn describe(memory: &AddressSpace, at: GpuVa) -> String {
-    flow::fetch(memory, at).map_or_else(|_| "unknown".into(), |instruction| instruction.to_string())
+/// As [`lift`], with a fresh builder of the caller's choice.
+pub fn lift_with(b: Builder, memory: &AddressSpace, entry: GpuVa, stage: Stage) -> Program {
+    lifter::lift(b, &flow::Flow::discover(memory, entry), stage)
+}
+
+/// The instruction at `at` as text, with its length in bytes if it has one.
+pub fn describe(memory: &AddressSpace, at: GpuVa) -> (String, Option<usize>) {
+    flow::fetch(memory, at).map_or_else(
+        |_| ("unknown".into(), None),
+        |instruction| (instruction.to_string(), Some(instruction.length_bytes())),
+    )
 }

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use russet_isa::g13::{Field, Instruction, Op};
 use russet_isa::{Named, Operand, Size};
-use russet_lanes::{Cause, Label, Program, Stage, SystemValue, Word};
+use russet_lanes::{Builder, Cause, Label, Program, Stage, SystemValue, Word};
 use russet_lift::Core;
 use russet_memory::GpuVa;
 
@@ -55,8 +55,11 @@ pub fn reserved(field: Field) -> Cause {
     ))
 }
 
-pub fn lift(flow: &Flow, stage: Stage) -> Program {
-    let mut core = Core::default();
+pub fn lift(b: Builder, flow: &Flow, stage: Stage) -> Program {
+    let mut core = Core {
+        b,
+        exports_are_uniforms: false,
+    };
     let labels = flow
         .targets
         .iter()

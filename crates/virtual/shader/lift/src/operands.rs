@@ -1,7 +1,7 @@
 //! Reads and writes operands. Registers and exports are the state words below 512.
 
 use russet_isa::{File, Flags, Operand, Size};
-use russet_lanes::{Binary, Effect, Element, Half, Unary, Value, Word};
+use russet_lanes::{Binary, Effect, Element, Half, Register, Unary, Value, Word};
 
 use crate::{Core, Long};
 
@@ -147,6 +147,15 @@ impl Core {
         } else {
             self.b.write(word_of(register), value);
         }
+        let name = Register {
+            file: if register.file == File::Export {
+                'e'
+            } else {
+                'r'
+            },
+            number: register.word() as u16,
+        };
+        self.b.trace_write(name, word_of(register));
     }
 
     pub fn write_long(&mut self, register: Operand, [low, high]: Long) {

@@ -7,8 +7,8 @@ use russet_memory::{AddressSpace, GpuVa};
 use zerocopy::IntoBytes;
 
 use super::tile::{Plane, TILE_PIXELS, TilePlace, Window, deinterleave, interleave, morton};
-use crate::Options;
 use crate::image::Image;
+use crate::{Options, Pixels};
 
 /// The most bytes in a tile: four samples of four.
 const MAX_TILE_BYTES: usize = TILE_PIXELS * 4 * 4;
@@ -70,6 +70,13 @@ impl<'space> DepthStencilBuffer<'space> {
             layout.metadata.map_or(0, |(_, stride)| stride),
         );
         Ok(Self { image })
+    }
+
+    pub fn into_pixels(self) -> Pixels<'space> {
+        Pixels {
+            image: self.image,
+            level: 0,
+        }
     }
 
     /// Pixels outside the buffer are left with arbitrary values.

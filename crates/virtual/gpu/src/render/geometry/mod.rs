@@ -53,6 +53,7 @@ impl Workspace {
         segments: &[Segment],
         batch: &mut Batch,
     ) -> Result<(), Fault> {
+        job.inspect(|log| log.enter(draw.block));
         batch.clear();
         self.assembled.clear();
         for segment in segments {
@@ -80,6 +81,12 @@ impl Workspace {
             )
             .run(draw.pattern.kind, &self.assembled.primitives);
         }
+        job.inspect(|log| {
+            let profile = log.profile();
+            profile.vertices += self.assembled.vertex_ids.len() as u64;
+            profile.primitives += self.assembled.primitives.len() as u64;
+            profile.stored_primitives += batch.primitives.len() as u64;
+        });
         Ok(())
     }
 

@@ -7,6 +7,7 @@ mod coefficients;
 mod coverage;
 mod depth;
 mod host;
+mod inspected;
 mod programs;
 mod quads;
 mod shading;
@@ -109,6 +110,7 @@ impl<'a> TileRenders<'a> {
             return Ok(());
         }
         let [columns, rows] = frame.size_tiles();
+        job.inspect(|log| log.enter(None));
         let (backgrounds, end) = self.programs.for_render(!paused.is_empty(), is_last)?;
         job.gpu.pool.run(
             due.len().div_ceil(TILES_PER_TICKET),

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use fearless_simd::{Simd, dispatch};
 use russet_engine::QUADS;
-use russet_lanes::{LaneMask, Lanes, Stage, SystemValue};
+use russet_lanes::{LaneMask, Lanes, Stage, SystemValue, active_lanes};
 use russet_texture::TilePlace;
 
 use super::coefficients::{self, Register};
@@ -15,6 +15,7 @@ use super::depth::{DepthTile, Tests};
 use super::host::FragmentHost;
 use super::quads::{QUAD_SAMPLES, Quad, Quads, transpose};
 use crate::fault::{Fault, Unit};
+use crate::inspect::Log;
 use crate::job::Job;
 use crate::render::active::Shading;
 use crate::render::primitive::{Batch, Primitive};
@@ -158,9 +159,7 @@ impl<'a> Tile<'a> {
     #[inline]
     pub fn use_primitive(&mut self, source: Source<'a>) -> Result<(), Fault> {
         if !self.is_shading(source.draw) {
-            let (Shading::Deferred(launch) | Shading::InOrder(launch) | Shading::TestsLate(launch)) =
-                &source.draw.shading
-            else {
+            let Some(launch) = source.draw.shading.launch() else {
                 return Ok(());
             };
             self.use_program(Unit::Shader(Stage::Fragment), launch)?;
@@ -280,6 +279,29 @@ impl<'a> Tile<'a> {
 
     fn run_group(&mut self) -> Result<(), Fault> {
         let Some(run) = self.run else { return Ok(()) };
+        match self.job.inspect(|log| self.note_group(log, run)).flatten() {
+            Some(launch) => self.run_group_as(Run {
+                launch: &launch,
+                ..run
+            }),
+            None => self.run_group_as(run),
+        }
+    }
+
+    /// Gives a traced launch if the next group shades the pixel that is followed.
+    fn note_group(&self, log: &mut Log, run: Run) -> Option<Box<Launch>> {
+        log.enter(self.draw.and_then(|draw| draw.block));
+        let covered = self.quads.covered_lanes(self.frame.pattern.count);
+        let covered = covered.iter().fold(0, |any, lanes| any | lanes);
+        log.profile().shaded_fragments += u64::from(covered.count_ones());
+        let pixel = self.draw.and(self.followed_pixel(log))?;
+        let lane = active_lanes(covered)
+            .find(|lane| 4 * self.quads.padded()[lane / 4].position() + lane % 4 == pixel)?;
+        log.traced_lane = Some(lane);
+        Some(Box::new(log.traced(self.job, run.launch)))
+    }
+
+    fn run_group_as(&mut self, run: Run) -> Result<(), Fault> {
         let covered = dispatch!(self.job.gpu.simd_level, simd => self.start_group(simd, &run));
         let mut context = run.context();
         for (registers, quad) in context

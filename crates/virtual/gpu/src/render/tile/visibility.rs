@@ -9,6 +9,7 @@ use fearless_simd::dispatch;
 
 use super::coverage::{Hits, rasterise};
 use super::depth::Tests;
+use super::inspected::note_primitive;
 use super::programs::{Background, end_tile};
 use super::shading::{Source, Tile};
 use crate::fault::Fault;
@@ -126,6 +127,8 @@ impl Visibility {
                 tile.depth.test_hits(simd, tests, &mut self.hits);
             }
         });
+        tile.job
+            .inspect(|log| note_primitive(log, tile, source, &self.hits));
         if self.hits.is_empty() {
             return Ok(());
         }

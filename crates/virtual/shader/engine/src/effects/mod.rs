@@ -193,6 +193,14 @@ impl Effects<'_, '_> {
                 );
                 Ok(())
             }
+            Effect::TraceStep => {
+                self.host.trace_step(mask, self.at);
+                Ok(())
+            }
+            Effect::TraceWrite { register, value } => {
+                self.host.trace_write(mask, register, get(value));
+                Ok(())
+            }
             Effect::Hazard(ref cause) if !self.context.lenient => Err(cause.clone()),
             Effect::Fault(ref cause) => Err(cause.clone()),
             Effect::Warning(ref cause) | Effect::Hazard(ref cause) => {

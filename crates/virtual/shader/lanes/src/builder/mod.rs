@@ -9,6 +9,7 @@ mod finish;
 mod math;
 mod simplify;
 mod state;
+mod trace;
 
 use std::ops::Range;
 
@@ -37,6 +38,7 @@ pub struct Builder {
     slots: FxHashMap<Word, Slot>,
     code: Vec<Range<GpuVa>>,
     private_bytes: usize,
+    is_traced: bool,
 }
 
 impl Default for Builder {
@@ -58,6 +60,7 @@ impl Builder {
             slots: FxHashMap::default(),
             code: Vec::new(),
             private_bytes: 0,
+            is_traced: false,
         };
         let all = builder.constant(u32::MAX);
         builder.set_exec(all);
@@ -72,6 +75,7 @@ impl Builder {
             Some(range) if range.end == at => range.end = at + size_bytes,
             _ => self.code.push(at..at + size_bytes),
         }
+        self.trace_step();
     }
 
     /// Makes each lane's frame at least this large, whatever the launch says.

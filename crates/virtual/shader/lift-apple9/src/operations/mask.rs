@@ -14,6 +14,11 @@ impl Lifter {
     pub(super) fn set_predicate(&mut self, operand: Operand, holds: Value) {
         if operand.number < PREDICATE_TRUE {
             self.b.write(predicate(operand.number), holds);
+            let name = russet_lanes::Register {
+                file: 'p',
+                number: operand.number as u16,
+            };
+            self.b.trace_write(name, predicate(operand.number));
         }
     }
 

@@ -14,7 +14,7 @@ use std::ops::{Deref, DerefMut};
 
 use russet_isa::Named;
 use russet_isa::apple9::{Barrier, DEPTH_TEST_DOMAIN, Field, Instruction, Op};
-use russet_lanes::{Cause, Stage};
+use russet_lanes::{Builder, Cause, Stage};
 use russet_lift::Core;
 
 /// An instruction that cannot run says why.
@@ -55,10 +55,10 @@ pub fn unknown_value(i: &Instruction, field: Field) -> Cause {
 }
 
 impl Lifter {
-    pub fn new(stage: Stage) -> Self {
+    pub fn new(b: Builder, stage: Stage) -> Self {
         let core = Core {
+            b,
             exports_are_uniforms: stage == Stage::Preamble,
-            ..Core::default()
         };
         Self {
             core,

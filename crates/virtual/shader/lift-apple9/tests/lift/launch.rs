@@ -57,6 +57,7 @@ fn a_record_gives_back_what_it_was_built_from() {
         let (state, uniforms) = run(&mut runner, &record, RECORD_PROGRAM_OFFSET).unwrap();
         let expected = LaunchState {
             entry_offset: launch.entry.0,
+            end: state.end,
             preamble: preamble.map(|offset| GpuVa(offset.address())),
             threadgroup_bytes,
             tile_bytes,
