@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Result, bail, ensure};
 use russet_gpu::Config;
-use russet_node::Totals;
+use russet_node::{Settings, Totals};
 
 use crate::files::{check_folder, write_atomically};
 use crate::options::{EngineName, GpuName, IsaName, name_of};
@@ -33,6 +33,9 @@ pub struct Args {
     /// Do as silicon does: bad loads give zero, bad stores vanish, and hazards only warn
     #[arg(long)]
     lenient: bool,
+    /// Abort the process whose work causes a fault or a warning
+    #[arg(long)]
+    abort_on_fault: bool,
     /// Hand submissions straight to the GPU, with no kernel driver or firmware between (only the A18 Pro has them)
     #[arg(long)]
     direct: bool,
@@ -70,7 +73,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         vertex_buffer_bytes: args.vertex_buffer,
         ..Config::new(chip)
     });
-    let mut session = Session::new(config, args.direct)?;
+    let mut session = Session::new(config.map(|gpu| Settings {
+        gpu,
+        direct: args.direct,
+        abort_on_fault: args.abort_on_fault,
+        ..Settings::default()
+    }))?;
     session.use_driver(driver)?;
     if let Some(path) = &args.stats {
         check_folder(path)?;

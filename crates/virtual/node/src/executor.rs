@@ -47,6 +47,7 @@ enum Route {
 pub struct Executor {
     route: Route,
     submissions: u64,
+    abort_on_fault: bool,
 }
 
 impl Executor {
@@ -58,6 +59,7 @@ impl Executor {
                 _ => Route::Direct(Box::new(gpu)),
             },
             submissions: 0,
+            abort_on_fault: settings.abort_on_fault,
         }
     }
 
@@ -97,12 +99,16 @@ impl Executor {
             faults: fault.is_some().into(),
             warnings: done.warnings,
         });
-        let Some(fault) = fault else { return Ok(()) };
-        report(format_args!(
-            "GPU fault in {place}: {fault}. The device is lost."
-        ));
-        queue.vm.lost.store(true, Ordering::Relaxed);
-        Err(Errno::IO)
+        if let Some(fault) = &fault {
+            report(format_args!(
+                "GPU fault in {place}: {fault}. The device is lost."
+            ));
+            queue.vm.lost.store(true, Ordering::Relaxed);
+        }
+        if self.abort_on_fault && (fault.is_some() || done.warnings > 0) {
+            std::process::abort();
+        }
+        fault.map_or(Ok(()), |_| Err(Errno::IO))
     }
 }
 

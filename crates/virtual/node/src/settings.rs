@@ -14,6 +14,7 @@ const THREADS: &str = "RUSSET_CPU_THREADS";
 const ISA: &str = "RUSSET_ISA";
 const VERTEX_BUFFER: &str = "RUSSET_VERTEX_BUFFER";
 const DIRECT: &str = "RUSSET_DIRECT";
+const ABORT_ON_FAULT: &str = "RUSSET_ABORT_ON_FAULT";
 const COUNTERS: &str = "RUSSET_COUNTERS";
 
 type Names<T> = &'static [(&'static str, T)];
@@ -23,6 +24,8 @@ pub struct Settings {
     pub gpu: Config,
     /// Skips the kernel core and the firmware model, on a chip that has them.
     pub direct: bool,
+    /// Aborts the process at the first fault or warning.
+    pub abort_on_fault: bool,
     /// A file made by [`crate::Counters::create`].
     pub counters: Option<PathBuf>,
 }
@@ -40,6 +43,7 @@ impl Default for Settings {
         Self {
             gpu: Config::new(Chip::M4),
             direct: false,
+            abort_on_fault: false,
             counters: None,
         }
     }
@@ -73,7 +77,7 @@ impl Settings {
     const SWITCH: Names<bool> = &[("0", false), ("1", true)];
 
     /// Each variable with its value, or `None` if it must be unset.
-    pub fn variables(&self) -> [(&'static str, Option<std::ffi::OsString>); 8] {
+    pub fn variables(&self) -> [(&'static str, Option<std::ffi::OsString>); 9] {
         let gpu = &self.gpu;
         [
             (GPU, name_of(Self::CHIPS, gpu.chip)),
@@ -87,6 +91,7 @@ impl Settings {
                     .map(|bytes| bytes.to_string().into()),
             ),
             (DIRECT, name_of(Self::SWITCH, self.direct)),
+            (ABORT_ON_FAULT, name_of(Self::SWITCH, self.abort_on_fault)),
             (COUNTERS, self.counters.clone().map(Into::into)),
         ]
     }
@@ -110,6 +115,7 @@ impl Settings {
         Ok(Self {
             gpu,
             direct: choice(&variable, DIRECT, Self::SWITCH)?.unwrap_or(false),
+            abort_on_fault: choice(&variable, ABORT_ON_FAULT, Self::SWITCH)?.unwrap_or(false),
             counters: variable(COUNTERS).map(PathBuf::from),
         })
     }

@@ -2,6 +2,8 @@
 
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 
 use russet_uapi::{asahi, drm, sync_file};
 
@@ -132,4 +134,16 @@ fn a_fault_loses_its_own_vm_and_no_other() {
     );
     assert_eq!(outcome(&faulty, nothing()), -libc::ECANCELED);
     assert_eq!(outcome(&healthy, nothing()), 1);
+}
+
+#[test]
+fn a_fault_aborts_the_process_if_asked() {
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "work::a_fault_loses_its_own_vm_and_no_other"])
+        .arg("--nocapture")
+        .env("RUSSET_ABORT_ON_FAULT", "1")
+        .output()
+        .unwrap();
+    assert_eq!(output.status.signal(), Some(libc::SIGABRT));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("0xdead0000"));
 }
