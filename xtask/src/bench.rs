@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use crate::contender::Contender;
-use crate::root::Root;
+use crate::root::{self, Root};
 use crate::{build, shell};
 
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ struct Sample {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let root = Root::ensure()?;
+    let root = root::graphics()?;
     let russet = build::Args {
         no_build: args.no_build,
         ..build::Args::with_profile("fast")

@@ -1,6 +1,6 @@
 //! The renderers that the suites run programs on, and the proof that the right one did the work.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -26,6 +26,13 @@ pub struct Outcome {
     pub output: String,
     /// Null for llvmpipe.
     pub stats: serde_json::Value,
+}
+
+/// Where `russet run` writes its statistics, which the program's root must see.
+pub fn stats_folder() -> Result<PathBuf> {
+    let folder = shell::target_folder().join("stats");
+    std::fs::create_dir_all(&folder)?;
+    Ok(folder)
 }
 
 impl Contender {
@@ -61,24 +68,12 @@ impl Contender {
     /// `options` go to `russet run`.
     pub fn run(
         self,
-        command: Command,
-        russet: &Path,
-        options: &[String],
-        program: &[&str],
-    ) -> Result<Outcome> {
-        self.run_with(command, russet, options, program, shell::capture)
-    }
-
-    /// As [`Self::run`], started by `start`, which gives the program's success and output.
-    pub fn run_with(
-        self,
         mut command: Command,
         russet: &Path,
         options: &[String],
         program: &[&str],
-        start: impl FnOnce(&mut Command) -> Result<(bool, String)>,
     ) -> Result<Outcome> {
-        let stats = NamedTempFile::new_in(shell::target_folder())?;
+        let stats = NamedTempFile::new_in(stats_folder()?)?;
         match self {
             Self::Llvmpipe => {
                 command.args(["env", "LIBGL_ALWAYS_SOFTWARE=1", "GALLIUM_DRIVER=llvmpipe"])
@@ -90,7 +85,7 @@ impl Contender {
                 .args(options)
                 .arg("--"),
         };
-        let (succeeded, output) = start(command.args(program))?;
+        let (succeeded, output) = shell::capture(command.args(program))?;
         let stats = serde_json::from_slice(&std::fs::read(stats.path())?).unwrap_or_default();
         Ok(Outcome {
             succeeded,

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::{build, shell};
+use crate::{build, conda, shell};
 
 const TARGET: &str = "aarch64-unknown-linux-gnu";
 const LINKER: &str = "aarch64-linux-gnu-gcc";
@@ -56,32 +56,12 @@ fn has_target() -> bool {
 
 /// A compiler with the target, from conda-forge where micromamba is installed and otherwise from rustup.
 fn rustc_with_target() -> Result<std::path::PathBuf> {
-    let prefix = shell::cache_folder()?.join(format!("rust-{CONDA_RUST}"));
-    if !prefix.join("lib/rustlib").join(TARGET).exists() {
-        if !shell::is_installed("micromamba") {
-            ensure!(
-                shell::run(Command::new("rustup").args(["target", "add", TARGET])).is_ok(),
-                "please install Rust's library for {TARGET}"
-            );
-            return Ok("rustc".into());
-        }
-        let packages = [
-            format!("rust={CONDA_RUST}"),
-            format!("rust-std-{TARGET}={CONDA_RUST}"),
-        ];
-        shell::run(
-            Command::new("micromamba")
-                .args([
-                    "create",
-                    "--quiet",
-                    "--yes",
-                    "--channel",
-                    "conda-forge",
-                    "--prefix",
-                ])
-                .arg(&prefix)
-                .args(packages),
-        )?;
+    if shell::is_installed("micromamba") {
+        return Ok(conda::rust(CONDA_RUST, TARGET)?.join("bin/rustc"));
     }
-    Ok(prefix.join("bin/rustc"))
+    ensure!(
+        shell::run(Command::new("rustup").args(["target", "add", TARGET])).is_ok(),
+        "please install Rust's library for {TARGET}"
+    );
+    Ok("rustc".into())
 }

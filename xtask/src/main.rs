@@ -3,20 +3,22 @@
 mod bench;
 mod build;
 mod clients;
+mod conda;
 mod conformance;
 mod contender;
 mod cross;
 mod egpu;
-mod install;
 mod lint;
+mod package;
 mod piglit;
+mod python;
 mod rdma;
 mod root;
 mod shell;
 mod test;
-mod vm;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;
@@ -42,7 +44,18 @@ enum Task {
     #[command(subcommand)]
     Rdma(rdma::Task),
     /// Installs a copy that needs no checkout
-    Install(install::Args),
+    Install {
+        /// The command goes in DIR/bin
+        #[arg(long, value_name = "DIR")]
+        prefix: PathBuf,
+    },
+    /// Builds the .deb and the wheel into target/package
+    Package,
+    /// Installs by these routes into clean prefixes, and runs the demo and an OpenGL program from each
+    TryInstall {
+        #[arg(default_values = ["prefix", "deb", "wheel", "git"])]
+        routes: Vec<package::routes::Route>,
+    },
     /// Runs a shell script in a Linux guest of QEMU
     InVm { script: String },
     /// Runs a program in the Debian 13 test root
@@ -62,10 +75,10 @@ fn main() -> Result<()> {
         Task::Egpu { parts } => egpu::run(&parts),
         Task::Bench(args) => bench::run(&args),
         Task::Rdma(task) => rdma::run(&task),
-        Task::Install(args) => install::run(&args),
-        Task::InVm { script } => vm::Machine::new()?
-            .run(&script)
-            .map(|output| print!("{output}")),
-        Task::InRoot { program } => shell::run(root::Root::ensure()?.command().args(program)),
+        Task::Install { prefix } => package::install(&prefix),
+        Task::Package => package::build_all(),
+        Task::TryInstall { routes } => package::routes::check(&routes),
+        Task::InVm { script } => root::guest()?.run(&script).map(|output| print!("{output}")),
+        Task::InRoot { program } => shell::run(root::graphics()?.command().args(program)),
     }
 }

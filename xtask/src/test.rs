@@ -1,12 +1,12 @@
 //! Everything that CI runs, quickest first.
 
-use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::contender::Contender;
-use crate::{build, clients, cross, egpu, install, lint, piglit, shell};
+use crate::package::routes::{self, Route};
+use crate::{build, clients, cross, egpu, lint, piglit, shell};
 
 /// CI runs one piglit test in this many.
 const PIGLIT_SAMPLE: u64 = 10;
@@ -18,7 +18,9 @@ const STEPS: [(&str, Step); 10] = [
     ("clippy", lint::clippy),
     ("lint", lint::other_languages),
     ("unit", unit_tests),
-    ("install", installed_copy),
+    ("install", || {
+        routes::check(&[Route::Prefix, Route::Deb, Route::Wheel])
+    }),
     ("clients", real_programs),
     ("piglit", shader_tests),
     ("cross", cross::run),
@@ -58,29 +60,6 @@ fn unit_tests() -> Result<()> {
         "xtask",
         "--no-fail-fast",
     ]))
-}
-
-/// The installed binary must draw the demo when it can see neither the checkout nor a cache.
-fn installed_copy() -> Result<()> {
-    let prefix = tempfile::tempdir()?;
-    install::run(&install::Args {
-        prefix: prefix.path().into(),
-    })?;
-    shell::ensure_bubblewrap()?;
-    let mut demo = Command::new("bwrap");
-    demo.args(["--dev-bind", "/", "/", "--tmpfs"])
-        .arg(shell::target_folder())
-        .arg("--tmpfs")
-        .arg(shell::workspace());
-    demo.arg("--chdir")
-        .arg(prefix.path())
-        .args(["bin/russet", "demo", "-o", "demo.png"]);
-    shell::run(demo.env("XDG_CACHE_HOME", prefix.path()))?;
-    ensure!(
-        std::fs::read(prefix.path().join("demo.png"))?.starts_with(b"\x89PNG"),
-        "the demo wrote no picture"
-    );
-    Ok(())
 }
 
 fn real_programs() -> Result<()> {

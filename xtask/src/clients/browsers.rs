@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::Rig;
 use super::screen::{self, Pixel, WIDTH_PX};
 use crate::contender::Contender;
-use crate::root::Root;
+use crate::root;
 use crate::shell;
 
 /// Once it has drawn, the page shows a line of this colour above its two canvases.
@@ -43,7 +43,7 @@ pub fn firefox(rig: &Rig) -> Result<()> {
 }
 
 fn compare(rig: &Rig, script: &str, options: &[&str], llvmpipe_options: &[&str]) -> Result<()> {
-    let root = Root::browsers()?;
+    let root = root::browsers()?;
     let ours = scene(
         &Rig {
             root: &root,

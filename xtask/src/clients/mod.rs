@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 
 use crate::build;
 use crate::contender::{Contender, Outcome};
-use crate::root::Root;
+use crate::root::{self, Root};
 
 /// The scenes that have reference pixels; glmark2 calls the other six "Unknown".
 const GLMARK2_SUCCESSES: usize = 27;
@@ -48,7 +48,7 @@ const CHECKS: [(&str, Check, Option<Contender>); 8] = [
 ];
 
 pub fn run(args: &Args) -> Result<()> {
-    let (root, russet) = (Root::ensure()?, args.build.build()?);
+    let (root, russet) = (root::graphics()?, args.build.build()?);
     let (mut passed, mut failed) = (0, 0);
     for &gpu in &args.gpu {
         for (name, check, _) in CHECKS.iter().filter(|(name, _, chip)| {

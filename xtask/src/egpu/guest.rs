@@ -1,26 +1,22 @@
 //! A guest of stock QEMU that has only busybox, Linux's NVMe driver and our module.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use russet_machine::{Flavour, Kernel, Root};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::shell;
-use crate::vm::Machine;
+use crate::{root, shell};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Architecture {
-    X86,
-    Arm64,
-}
+const TIMEOUT_S: u32 = 600;
 
 pub struct Guest<'a> {
-    machine: &'a Machine,
+    root: Root,
     russet: &'a Path,
-    architecture: Architecture,
+    flavour: Flavour,
     job: TempDir,
 }
 
@@ -39,51 +35,32 @@ pub struct Outcome {
 }
 
 impl<'a> Guest<'a> {
-    pub fn build(
-        machine: &'a Machine,
-        russet: &'a Path,
-        architecture: Architecture,
-    ) -> Result<Self> {
-        let job = tempfile::tempdir_in(shell::target_folder())?;
-        fs::write(job.path().join("init"), include_str!("init.sh"))?;
-        let mut make;
-        let script = ["sh", "-ec", include_str!("make-guest.sh"), "sh"];
-        if architecture == Architecture::X86 {
-            make = machine.root.command();
-            make.args(script)
-                .arg(russet)
-                .args(["", &machine.release])
-                .arg(job.path());
-        } else {
-            let release = machine.release.replace("-amd64", "-arm64");
-            let system = arm64_system(machine, &release)?;
-            make = machine.root.command_with(&[&system]);
-            make.args(script)
-                .args([russet, &system])
-                .arg(release)
-                .arg(job.path());
-            make.args([
-                "ARCH=arm64",
-                "CROSS_COMPILE=aarch64-linux-gnu-",
-                "CC=aarch64-linux-gnu-gcc-14",
-            ]);
-        }
-        shell::run(&mut make)?;
+    /// The module is built from the sources that the command carries.
+    pub fn build(russet: &'a Path, flavour: Flavour) -> Result<Self> {
+        let (root, job) = (
+            root::machines()?,
+            tempfile::tempdir_in(shell::target_folder())?,
+        );
+        let (kernel, module) = (Kernel::find(&root, flavour)?, job.path().join("module"));
+        shell::run(Command::new(russet).args(["egpu", "module"]).arg(&module))?;
+        kernel.build_module(&root, &module)?;
+        let modules = ["nvme".into(), module.join("russet_dma.ko")];
+        kernel.pack(&root, include_str!("init.sh"), &modules, job.path())?;
         Ok(Self {
-            machine,
+            root,
             russet,
-            architecture,
+            flavour,
             job,
         })
     }
 
     pub fn boot(&self, boot: &Boot) -> Result<Outcome> {
-        let (qemu, console) = match self.architecture {
-            Architecture::X86 => ("qemu-system-x86_64 -M q35 -cpu qemu64 -vga none", "ttyS0"),
-            Architecture::Arm64 => ("qemu-system-aarch64 -M virt -cpu cortex-a72", "ttyAMA0"),
+        let (qemu, console) = match self.flavour {
+            Flavour::X86 => ("qemu-system-x86_64 -M q35 -cpu qemu64 -vga none", "ttyS0"),
+            _ => ("qemu-system-aarch64 -M virt -cpu cortex-a72", "ttyAMA0"),
         };
         let file = |name| self.job.path().join(name);
-        let mut run = self.machine.root.limited(self.machine.seconds);
+        let mut run = self.root.limited(TIMEOUT_S);
         run.arg(self.russet)
             .args(["egpu", "run", "--memory", "1G", "--stats"])
             .arg(file("stats"))
@@ -110,22 +87,4 @@ impl<'a> Guest<'a> {
         )?;
         Ok(Outcome { log, stats })
     }
-}
-
-fn arm64_system(machine: &Machine, release: &str) -> Result<PathBuf> {
-    let script = include_str!("fetch-arm64.sh");
-    let folder = shell::cache_folder()?.join(format!(
-        "arm64-guest-{:016x}",
-        shell::fingerprint((script, release))
-    ));
-    if !folder.exists() {
-        shell::run(
-            Command::new("sh")
-                .args(["-ec", script, "sh"])
-                .arg(&machine.root.path)
-                .arg(release)
-                .arg(&folder),
-        )?;
-    }
-    Ok(folder)
 }

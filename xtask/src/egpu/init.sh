@@ -11,14 +11,14 @@ disk=/dev/nvme0n1
 # Through the kernel's log, which unlike the terminal is flushed before the power goes.
 say() { echo "<1>guest: $*" > /dev/kmsg; }
 
-module() { insmod /russet_dma.ko nvidia_small_pages=1; }
+module() { insmod /modules/russet_dma.ko nvidia_small_pages=1; }
 
 forgive() { dmesg -c > /dev/null && echo 120 > /sys/module/nvme_core/parameters/admin_timeout; }
 
 driver() {
     while read -r name; do
         # A driver whose DMA is refused otherwise waits a minute for its first answer.
-        case $name in nvme?core) insmod "/modules/$name" "admin_timeout=$patience" ;; *) insmod "/modules/$name" ;; esac
+        case $name in *russet*) ;; *nvme?core*) insmod "$name" "admin_timeout=$patience" ;; *) insmod "$name" ;; esac
     done < /order
 }
 

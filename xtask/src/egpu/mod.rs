@@ -5,11 +5,11 @@ mod guest;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use russet_machine::Flavour;
 use serde_json::Value;
 
-use crate::shell;
-use crate::vm::Machine;
-use guest::{Architecture, Boot, Guest};
+use crate::{root, shell};
+use guest::{Boot, Guest};
 
 const BUDGET_BYTES: u64 = 8 << 20;
 const BUDGET: [&str; 2] = ["--dma-bytes", "8M"];
@@ -31,12 +31,9 @@ pub enum Part {
 /// Runs the parts that are named, or all of them.
 pub fn run(parts: &[Part]) -> Result<()> {
     let wanted = |part| parts.is_empty() || parts.contains(&part);
-    for (part, architecture) in [
-        (Part::X86, Architecture::X86),
-        (Part::Arm64, Architecture::Arm64),
-    ] {
+    for (part, flavour) in [(Part::X86, Flavour::X86), (Part::Arm64, Flavour::Arm64)] {
         if wanted(part) {
-            nvme_through_simulated_dart(architecture)?;
+            nvme_through_simulated_dart(flavour)?;
         }
     }
     if wanted(Part::Vfio) {
@@ -67,9 +64,9 @@ fn build(arguments: &[&str]) -> Result<PathBuf> {
     programs.next().filter(|_| succeeded).with_context(errors)
 }
 
-fn nvme_through_simulated_dart(architecture: Architecture) -> Result<()> {
-    let (machine, russet) = (Machine::new()?, build(&["build", "--package", "russet"])?);
-    let guest = Guest::build(&machine, &russet, architecture)?;
+fn nvme_through_simulated_dart(flavour: Flavour) -> Result<()> {
+    let russet = build(&["build", "--package", "russet"])?;
+    let guest = Guest::build(&russet, flavour)?;
     let check =
         |name: &str, boot: Boot, expected: &[&str], holds: fn(u64, u64) -> bool| -> Result<()> {
             let guest::Outcome { log, stats } = guest.boot(&boot)?;
@@ -81,9 +78,9 @@ fn nvme_through_simulated_dart(architecture: Architecture) -> Result<()> {
                 is_clean
                     && has_said_all
                     && holds(count("transferred_bytes"), count("blocked_accesses")),
-                "{architecture:?}, {name}: expected {expected:?}, with {stats}:\n{log}"
+                "{flavour:?}, {name}: expected {expected:?}, with {stats}:\n{log}"
             );
-            eprintln!("{architecture:?}, {name}: {stats}");
+            eprintln!("{flavour:?}, {name}: {stats}");
             Ok(())
         };
     let moves_many_budgets = |transferred, _| transferred >= 5 * BUDGET_BYTES;
@@ -116,7 +113,7 @@ fn nvme_through_simulated_dart(architecture: Architecture) -> Result<()> {
         |transferred, blocked| transferred == 0 && blocked > 0,
     )?;
 
-    if architecture == Architecture::Arm64 {
+    if flavour == Flavour::Arm64 {
         let boot = Boot {
             options: &BUDGET,
             steps: "driver,probe,forgive,module,probe,verify",
@@ -163,7 +160,7 @@ fn edu_through_vfio() -> Result<()> {
         "egpu",
         "--no-run",
     ])?;
-    let mut machine = Machine::new()?;
+    let mut machine = root::guest()?;
     machine.kernel_options = "intel_iommu=on iommu.strict=1".into();
     let devices = [
         "-device",

@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::contender::Contender;
-use crate::root::Root;
+use crate::root;
 use crate::{build, shell};
 use runner::{Runner, Verdict};
 
@@ -47,7 +47,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (root, russet) = (Root::ensure()?, args.build.build()?);
+    let (root, russet) = (root::graphics()?, args.build.build()?);
     let jobs = args
         .jobs
         .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
@@ -94,7 +94,7 @@ fn find_tests(home: &Path, folder: &str, tests: &mut Vec<String>) -> Result<()> 
 }
 
 /// FNV-1a, which unlike the standard library's hash gives the same sample for ever.
-fn sample_key(test: &str, seed: u64) -> u64 {
+pub fn sample_key(test: &str, seed: u64) -> u64 {
     let bytes = seed.to_le_bytes().into_iter().chain(test.bytes());
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)

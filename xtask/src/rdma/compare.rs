@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 
 use super::soft_roce;
-use crate::root::Root;
+use crate::root;
 use crate::shell;
 
 const SCRIPT: &str = include_str!("compare.sh");
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (root, tools) = (Root::machines()?, super::tools(&args.profile)?);
+    let (root, tools) = (root::machines()?, super::tools(&args.profile)?);
     let gloo = shell::target_folder().join(format!(
         "gloo-all-reduce-{:016x}",
         shell::fingerprint(GLOO_SOURCE)

@@ -9,10 +9,10 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::shell;
+use crate::{conda, shell};
 
 const TARGET: &str = "aarch64-apple-darwin";
-/// The target's library must match its compiler, and conda-forge has this pair.
+/// A version for which conda-forge has the target's library.
 const RUST: &str = "1.96.0";
 const PACKAGES: [&str; 8] = [
     "russet",
@@ -58,13 +58,7 @@ fn write_stubs(sdk: &Path) -> Result<()> {
 }
 
 pub fn run() -> Result<()> {
-    let toolchain = super::conda_environment(
-        &format!("rust-{RUST}-{TARGET}"),
-        &[
-            &format!("rust={RUST}"),
-            &format!("rust-std-{TARGET}={RUST}"),
-        ],
-    )?;
+    let toolchain = conda::rust(RUST, TARGET)?;
     let folder = shell::target_folder().join("macos");
     write_stubs(&folder.join("sdk"))?;
     let inherited = std::env::var_os("PATH").unwrap_or_default();

@@ -2,22 +2,19 @@
 
 mod compare;
 mod macos;
-mod python;
 mod soft_roce;
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::shell;
+use crate::{python, shell};
 
 #[derive(clap::Subcommand)]
 pub enum Task {
     /// Lints the Python package, builds its wheel and tests that
     Python,
-    /// Builds the Python wheel into target/package
-    Wheel,
     /// Lints and links the macOS code for aarch64-apple-darwin
     Macos,
     /// Tests the collectives and the probe on soft-RoCE in a virtual machine
@@ -29,7 +26,6 @@ pub enum Task {
 pub fn run(task: &Task) -> Result<()> {
     match task {
         Task::Python => python::test(),
-        Task::Wheel => python::build_wheel("release", &shell::target_folder().join("package")),
         Task::Macos => macos::run(),
         Task::SoftRoce => soft_roce::test(),
         Task::Compare(args) => compare::run(args),
@@ -38,7 +34,8 @@ pub fn run(task: &Task) -> Result<()> {
 
 pub fn test() -> Result<()> {
     python::test()?;
-    macos::run()
+    macos::run()?;
+    soft_roce::test()
 }
 
 /// Runs a Cargo build, and gives the executable of the target with this name.
@@ -70,37 +67,4 @@ fn tools(profile: &str) -> Result<PathBuf> {
         ],
         "russet-rdma",
     )
-}
-
-/// The folder of a conda-forge environment with these packages, made on first use.
-fn conda_environment(name: &str, packages: &[&str]) -> Result<PathBuf> {
-    let prefix = shell::cache_folder()?.join(name);
-    let (record, recipe) = (prefix.join("russet-packages"), packages.join("\n"));
-    if std::fs::read_to_string(&record).ok().as_ref() != Some(&recipe) {
-        ensure!(
-            shell::is_installed("micromamba"),
-            "please install micromamba, which provides {}",
-            packages.join(", ")
-        );
-        let action = if prefix.join("conda-meta").exists() {
-            "install"
-        } else {
-            "create"
-        };
-        shell::run(
-            Command::new("micromamba")
-                .args([
-                    action,
-                    "--quiet",
-                    "--yes",
-                    "--channel",
-                    "conda-forge",
-                    "--prefix",
-                ])
-                .arg(&prefix)
-                .args(packages),
-        )?;
-        std::fs::write(record, recipe)?;
-    }
-    Ok(prefix)
 }

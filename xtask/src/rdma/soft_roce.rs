@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::vm::Machine;
+use crate::root;
 
 /// As on a Mac, GID 1 is then IPv4-mapped and frames are 4096 bytes.
 const SET_UP: &str = "set -e
@@ -19,7 +19,7 @@ export TMPDIR=/tmp RUSSET_RDMA_TIMEOUT=400
 
 /// Runs a script in a guest that has the device `rxe0`.
 pub fn run_in_guest(script: &str) -> Result<String> {
-    Machine::new()?.run(&format!("{SET_UP}{script}"))
+    root::guest()?.run(&format!("{SET_UP}{script}"))
 }
 
 pub fn test() -> Result<()> {

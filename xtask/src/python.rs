@@ -1,11 +1,11 @@
-//! Checks the Python package as its users get it: from the wheel.
+//! Builds the Python package, and checks it as its users get it: from the wheel.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::shell;
+use crate::{conda, shell};
 
 /// Debian's PyTorch has no working `torchrun`. The linters are pinned, since new ones find new faults.
 const PACKAGES: &[&str] = &[
@@ -17,15 +17,16 @@ const PACKAGES: &[&str] = &[
     "pytest",
     "maturin",
     "pip",
+    "wheel",
 ];
 
 fn package_folder() -> PathBuf {
     shell::workspace().join("crates/rdma/python")
 }
 
-fn tool(name: &str) -> Result<Command> {
+pub fn tool(name: &str) -> Result<Command> {
     let mut command = Command::new(
-        super::conda_environment("python-torch-1", PACKAGES)?
+        conda::environment("python-torch-1", PACKAGES)?
             .join("bin")
             .join(name),
     );
@@ -35,11 +36,38 @@ fn tool(name: &str) -> Result<Command> {
     Ok(command)
 }
 
-pub fn build_wheel(profile: &str, folder: &Path) -> Result<()> {
+/// Builds the package alone, without the command, into an empty folder.
+pub fn build_wheel(profile: &str, folder: &Path) -> Result<PathBuf> {
     shell::run(
         tool("maturin")?
             .args(["build", "--quiet", "--profile", profile, "--out"])
             .arg(folder),
+    )?;
+    let wheel = folder
+        .read_dir()?
+        .next()
+        .context("maturin made no wheel")??
+        .path();
+    ensure!(
+        wheel.to_string_lossy().contains("-abi3-"),
+        "{} is not an abi3 wheel",
+        wheel.display()
+    );
+    Ok(wheel)
+}
+
+pub fn install(wheel: &Path, folder: &Path) -> Result<()> {
+    shell::run(
+        tool("pip")?
+            .args([
+                "install",
+                "--quiet",
+                "--no-index",
+                "--no-deps",
+                "--root-user-action=ignore",
+                "--target",
+            ])
+            .args([folder, wheel]),
     )
 }
 
@@ -53,31 +81,7 @@ pub fn test() -> Result<()> {
     )?;
 
     let (wheels, site) = (tempfile::tempdir()?, tempfile::tempdir()?);
-    build_wheel("dev", wheels.path())?;
-    let wheel = wheels
-        .path()
-        .read_dir()?
-        .next()
-        .context("maturin made no wheel")??
-        .path();
-    ensure!(
-        wheel.to_string_lossy().contains("-abi3-"),
-        "{} is not an abi3 wheel",
-        wheel.display()
-    );
-    shell::run(
-        tool("pip")?
-            .args([
-                "install",
-                "--quiet",
-                "--no-index",
-                "--no-deps",
-                "--root-user-action=ignore",
-                "--target",
-            ])
-            .arg(site.path())
-            .arg(wheel),
-    )?;
+    install(&build_wheel("dev", wheels.path())?, site.path())?;
     shell::run(
         tool("pytest")?
             .args(["--quiet", "-p", "no:cacheprovider", "tests"])
