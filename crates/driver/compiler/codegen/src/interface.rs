@@ -1,5 +1,7 @@
 //! What a caller gives the code generator, and what it gets back.
 
+use serde::{Deserialize, Serialize};
+
 /// The contract between a shader and its launch program, and the freedom that the compiler has.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -31,7 +33,7 @@ impl Default for Options {
 }
 
 /// A compiled shader, and what its launch program must provide.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binary {
     /// Position-independent code: the main program from byte 0, then any preamble.
     pub code: Vec<u8>,
@@ -49,7 +51,7 @@ pub struct Binary {
 }
 
 /// Static counts for the main program, unless named otherwise.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Statistics {
     pub instructions: u32,
     pub bytes: u32,

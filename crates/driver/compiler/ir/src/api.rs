@@ -1,6 +1,8 @@
 //! API-level intrinsics: locations, built-ins and descriptors. A pipeline lowers all of them to
 //! [`crate::Machine`] intrinsics before code is generated.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Access, Atomic, Effect, ImageShape, Texture, Type};
 
 /// A descriptor binding. Instructions take the array element as an argument.
@@ -11,13 +13,13 @@ pub struct Binding {
 }
 
 /// One word of the interface between stages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Slot {
     pub location: u8,
     pub component: u8,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Interpolation {
     Flat,
     Perspective,
@@ -67,7 +69,7 @@ pub enum Builtin {
 }
 
 /// One word that a shader produces.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Output {
     /// A varying, or a fragment shader's colour.
     Location(Slot),

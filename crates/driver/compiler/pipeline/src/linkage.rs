@@ -8,6 +8,7 @@
 use russet_ir::{Api, Builtin, Interpolation, Op, Output, Shader};
 use russet_streams::coefficients::{Binding, Header, ShadeModel, Source};
 use russet_streams::ppp::{OutputSelect, VaryingCounts};
+use serde::{Deserialize, Serialize};
 
 use crate::limits::{MAX_CLIP_DISTANCES, MAX_VARYING_COMPONENTS};
 use crate::{Error, GraphicsState};
@@ -15,14 +16,14 @@ use crate::{Error, GraphicsState};
 const POSITION_WORDS: u8 = 4;
 
 /// What a varying carries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Varying {
     Output(Output),
     /// Zero where this cull distance is negative, else one. The hardware does not cull by distance.
     Unculled(u8),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Linkage {
     pub(crate) varyings: Vec<(Interpolation, Varying)>,
     pub(crate) point_size: bool,

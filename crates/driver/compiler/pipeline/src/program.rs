@@ -1,18 +1,19 @@
 //! What compiling a pipeline gives: code, and all that a draw or a dispatch must know about it.
 
 use russet_codegen::Binary;
+use serde::{Deserialize, Serialize};
 
 use crate::limits::MAX_FEEDBACK_BUFFERS;
 use crate::linkage::Linkage;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ComputeProgram {
     pub binary: Binary,
     pub workgroup_size: [u32; 3],
     pub shared_bytes: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GraphicsProgram {
     pub vertex: Binary,
     /// The hardware needs one even if the pipeline has none.
@@ -23,14 +24,14 @@ pub struct GraphicsProgram {
 }
 
 /// An attribute that the vertex shader reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FetchedAttribute {
     pub binding: u32,
     pub offset_bytes: u32,
     pub size_bytes: u32,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Interface {
     /// In the order of the shader's [`crate::abi::AttributeSource`]s.
     pub attributes: Vec<FetchedAttribute>,
@@ -45,7 +46,7 @@ pub struct Interface {
 }
 
 /// What hidden surface removal must know about a fragment shader.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FragmentTraits {
     /// A later fragment cannot hide this one: it blends, keeps part of the tile, or writes memory.
     pub ordered: bool,

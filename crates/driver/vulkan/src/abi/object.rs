@@ -151,6 +151,15 @@ impl<T: Object> Argument for Ref<'_, T> {
     }
 }
 
+impl<T: Object> Argument for Option<Ref<'_, T>> {
+    type Raw = T::Handle;
+
+    unsafe fn from_raw(raw: T::Handle) -> Result<Self> {
+        // SAFETY: the contract.
+        unsafe { Option::<&T>::from_raw(raw) }.map(|object| object.map(Ref))
+    }
+}
+
 /// The application's reference to an object, given back to be destroyed. It may be null.
 pub struct Owned<T>(pub Option<Arc<T>>);
 

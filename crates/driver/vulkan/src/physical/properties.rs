@@ -10,6 +10,7 @@ use crate::abi::{Chain, fixed_string};
 /// Apple's PCI vendor number.
 pub const VENDOR_ID: u32 = 0x106b;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+const COMPILER_BUILD: &str = env!("RUSSET_COMPILER_BUILD");
 const MAX_VIEWS: u32 = 32;
 const MAX_INLINE_BLOCKS: u32 = 32;
 
@@ -35,7 +36,7 @@ pub fn core(gpu: &PhysicalDevice) -> vk::PhysicalDeviceProperties {
         device_id: params.chip_id,
         device_type: vk::PhysicalDeviceType::INTEGRATED_GPU,
         device_name: fixed_string(format!("{name} (Russet)")),
-        pipeline_cache_uuid: uuid(&format!("Russet {VERSION} on {name}")),
+        pipeline_cache_uuid: uuid(&format!("Russet {COMPILER_BUILD} on {name}")),
         limits: limits::core(params.command_timestamp_frequency_hz),
         sparse_properties: Default::default(),
     }

@@ -12,7 +12,7 @@ use russet_pipeline::{
 
 use super::setting::{Setting, StencilOps};
 use super::shader::StageSource;
-use super::{Pipeline, Recipe};
+use super::{Pipeline, Recipe, Supply};
 use crate::abi::{In, array, object, pointee};
 use crate::descriptor::layout::PipelineLayout;
 use crate::device::Device;
@@ -287,7 +287,7 @@ impl Builder<'_> {
     }
 }
 
-pub fn create(device: &Device, info: Info) -> Result<Pipeline> {
+pub fn create(device: &Device, supply: &Supply, info: Info) -> Result<Pipeline> {
     let dynamic = pointee!(info, p_dynamic_state)
         .map(|state| array!(state, p_dynamic_states, dynamic_state_count).values());
     let state = GraphicsState {
@@ -344,6 +344,7 @@ pub fn create(device: &Device, info: Info) -> Result<Pipeline> {
     };
     Pipeline::new(
         device,
+        supply,
         recipe,
         object!(info, layout as PipelineLayout)?.share(),
         builder.settings,

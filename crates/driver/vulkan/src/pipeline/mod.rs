@@ -6,97 +6,32 @@
 
 pub mod cache;
 mod graphics;
+mod recipe;
 pub mod setting;
 pub mod shader;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 use ash::vk;
-use russet_commands::{ComputePipeline, GraphicsPipeline, Heaps, Recorder};
-use russet_pipeline::{
-    GraphicsState, Robustness, VertexAttribute, abi, compile_compute, compile_graphics,
-};
+use russet_commands::Recorder;
+use russet_pipeline::VertexAttribute;
 
 use self::cache::PipelineCache;
+use self::recipe::{Programs, Recipe, Supply};
 use self::setting::Setting;
 use self::shader::StageSource;
-use crate::abi::{Allocator, In, List, OutList, object, objects, publish};
+use crate::abi::{Allocator, In, List, OutList, Ref, object, objects, publish};
 use crate::descriptor::layout::PipelineLayout;
 use crate::device::Device;
 use crate::error::Result;
 use crate::lock;
-
-/// What a pipeline is compiled from.
-enum Recipe {
-    Compute(StageSource, Robustness),
-    Graphics {
-        vertex: StageSource,
-        fragment: Option<StageSource>,
-        state: Box<GraphicsState>,
-        dynamic_vertex_input: bool,
-    },
-}
-
-enum Programs {
-    Compute(Arc<ComputePipeline>),
-    Graphics(Arc<GraphicsPipeline>),
-}
-
-impl Programs {
-    fn bind(&self, recorder: &mut Recorder) {
-        match self {
-            Self::Compute(programs) => recorder.bind_compute_pipeline(programs),
-            Self::Graphics(programs) => recorder.bind_graphics_pipeline(programs),
-        }
-    }
-}
 
 /// Programs that were compiled for what a command buffer had bound.
 struct Variant {
     custom_borders: bool,
     dynamic_attributes: Vec<VertexAttribute>,
     programs: Programs,
-}
-
-impl Recipe {
-    fn has_dynamic_vertex_input(&self) -> bool {
-        matches!(
-            self,
-            Self::Graphics {
-                dynamic_vertex_input: true,
-                ..
-            }
-        )
-    }
-
-    fn compile(
-        &self,
-        heaps: &Heaps,
-        layout: &abi::PipelineLayout,
-        dynamic_attributes: &[VertexAttribute],
-    ) -> Result<Programs> {
-        Ok(match self {
-            Self::Compute(source, robustness) => Programs::Compute(ComputePipeline::new(
-                heaps,
-                &compile_compute(source.read()?, layout, *robustness)?,
-            )?),
-            Self::Graphics {
-                vertex,
-                fragment,
-                state,
-                ..
-            } => {
-                let mut state = GraphicsState::clone(state);
-                state.attributes.extend_from_slice(dynamic_attributes);
-                let fragment = fragment.as_ref().map(StageSource::read).transpose()?;
-                Programs::Graphics(GraphicsPipeline::new(
-                    heaps,
-                    &compile_graphics(vertex.read()?, fragment, layout, &state)?,
-                )?)
-            }
-        })
-    }
 }
 
 pub struct Pipeline {
@@ -106,17 +41,20 @@ pub struct Pipeline {
     pub settings: Vec<Setting>,
     plain: Option<Programs>,
     variants: Mutex<Vec<Variant>>,
+    /// Serves the variants too, for as long as the application keeps it.
+    cache: Weak<PipelineCache>,
 }
 objects!(Pipeline = vk::Pipeline);
 
 impl Pipeline {
     fn new(
         device: &Device,
+        supply: &Supply,
         recipe: Recipe,
         layout: Arc<PipelineLayout>,
         settings: Vec<Setting>,
     ) -> Result<Self> {
-        let compile = || recipe.compile(&device.programs.heaps, &layout.0, &[]);
+        let compile = || recipe.programs(&device.programs.heaps, supply, &layout.0, &[]);
         let plain = (!recipe.has_dynamic_vertex_input())
             .then(compile)
             .transpose()?;
@@ -126,6 +64,7 @@ impl Pipeline {
             settings,
             plain,
             variants: Mutex::default(),
+            cache: supply.cache.as_ref().map_or(Weak::new(), Arc::downgrade),
         })
     }
 
@@ -153,8 +92,9 @@ impl Pipeline {
             return Ok(());
         }
         let bordered = custom_borders.then(|| self.layout.0.with_custom_borders());
-        let programs = self.recipe.compile(
+        let programs = self.recipe.programs(
             recorder.heaps(),
+            &Supply::new(self.cache.upgrade(), true),
             bordered.as_ref().unwrap_or(&self.layout.0),
             attributes,
         )?;
@@ -168,22 +108,35 @@ impl Pipeline {
     }
 }
 
-fn compute(device: &Device, info: In<vk::ComputePipelineCreateInfo>) -> Result<Pipeline> {
+fn compute(
+    device: &Device,
+    supply: &Supply,
+    info: In<vk::ComputePipelineCreateInfo>,
+) -> Result<Pipeline> {
     let recipe = Recipe::Compute(
         StageSource::new(info.part(|info| &info.stage))?,
         device.robustness,
     );
     Pipeline::new(
         device,
+        supply,
         recipe,
         object!(info, layout as PipelineLayout)?.share(),
         Vec::new(),
     )
 }
 
-fn write_feedback(feedback: In<vk::PipelineCreationFeedbackCreateInfo>, started: Instant) {
+fn write_feedback(
+    feedback: In<vk::PipelineCreationFeedbackCreateInfo>,
+    started: Instant,
+    hit: bool,
+) {
+    type Flags = vk::PipelineCreationFeedbackFlags;
     let whole = vk::PipelineCreationFeedback {
-        flags: vk::PipelineCreationFeedbackFlags::VALID,
+        flags: match hit {
+            true => Flags::VALID | Flags::APPLICATION_PIPELINE_CACHE_HIT,
+            false => Flags::VALID,
+        },
         duration: started.elapsed().as_nanos() as u64,
     };
     // SAFETY: the contract makes the pointer writable.
@@ -201,10 +154,11 @@ fn write_feedback(feedback: In<vk::PipelineCreationFeedbackCreateInfo>, started:
 
 /// Creates as many pipelines as possible, and gives the first failure.
 fn create_all<'a, T: vk::TaggedStructure + 'a>(
+    cache: Option<Ref<PipelineCache>>,
     infos: impl Iterator<Item = In<'a, T>>,
     out: &mut [vk::Pipeline],
     flags: fn(&T) -> vk::PipelineCreateFlags,
-    create: impl Fn(In<'a, T>) -> Result<Pipeline>,
+    create: impl Fn(&Supply, In<'a, T>) -> Result<Pipeline>,
 ) -> vk::Result {
     type Flags = vk::PipelineCreateFlags;
     out.fill(vk::Pipeline::null());
@@ -215,16 +169,14 @@ fn create_all<'a, T: vk::TaggedStructure + 'a>(
             Flags::from_raw(wide.flags.as_raw() as u32)
         });
         let started = Instant::now();
-        let created = match flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED) {
-            true => Err(vk::Result::PIPELINE_COMPILE_REQUIRED),
-            false => create(info).map_err(|error| error.report("creating a pipeline")),
-        };
-        match created {
+        let may_compile = !flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
+        let supply = Supply::new(cache.map(Ref::share), may_compile);
+        match create(&supply, info).map_err(|error| error.report("creating a pipeline")) {
             Ok(pipeline) => {
                 *out = publish(pipeline);
                 info.next()
                     .into_iter()
-                    .for_each(|feedback| write_feedback(feedback, started));
+                    .for_each(|feedback| write_feedback(feedback, started, supply.hit.get()));
             }
             Err(code) => {
                 status = if status.as_raw() < 0 { status } else { code };
@@ -239,32 +191,34 @@ fn create_all<'a, T: vk::TaggedStructure + 'a>(
 
 pub fn create_compute_pipelines(
     device: &Device,
-    _: Option<&PipelineCache>,
+    cache: Option<Ref<PipelineCache>>,
     count: u32,
     infos: List<vk::ComputePipelineCreateInfo>,
     _: Allocator,
     out: OutList<vk::Pipeline>,
 ) -> Result<vk::Result> {
     Ok(create_all(
+        cache,
         infos.with(count).iter(),
         out.with(count),
         |info| info.flags,
-        |info| compute(device, info),
+        |supply, info| compute(device, supply, info),
     ))
 }
 
 pub fn create_graphics_pipelines(
     device: &Device,
-    _: Option<&PipelineCache>,
+    cache: Option<Ref<PipelineCache>>,
     count: u32,
     infos: List<vk::GraphicsPipelineCreateInfo>,
     _: Allocator,
     out: OutList<vk::Pipeline>,
 ) -> Result<vk::Result> {
     Ok(create_all(
+        cache,
         infos.with(count).iter(),
         out.with(count),
         |info| info.flags,
-        |info| graphics::create(device, info),
+        |supply, info| graphics::create(device, supply, info),
     ))
 }

@@ -1,22 +1,37 @@
 //! Shader modules, and the reading of one stage into the compiler's IR.
 
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use russet_ir::{Shader, Stage};
 
+use super::cache::Key;
 use crate::abi::{Allocator, In, Out, Ref, array, object, objects, pointee, publish, string};
 use crate::device::Device;
 use crate::error::{Error, Result};
 
 /// SPIR-V words. They are checked when a pipeline reads them, since only that may fail.
-pub struct ShaderModule(Vec<u32>);
+pub struct ShaderModule {
+    words: Vec<u32>,
+    key: OnceLock<Key>,
+}
 objects!(ShaderModule = vk::ShaderModule);
 
 impl ShaderModule {
     fn new(info: In<vk::ShaderModuleCreateInfo>) -> Self {
         let (words, _) = array!(info, p_code as u8, code_size).values().as_chunks();
-        Self(words.iter().copied().map(u32::from_ne_bytes).collect())
+        Self {
+            words: words.iter().copied().map(u32::from_ne_bytes).collect(),
+            key: OnceLock::new(),
+        }
+    }
+}
+
+/// Many pipelines share a module, so its words are digested only once.
+impl Hash for ShaderModule {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key.get_or_init(|| Key::of(&self.words)).hash(state);
     }
 }
 
@@ -53,6 +68,7 @@ fn specialization(info: In<vk::SpecializationInfo>) -> Result<Vec<(u32, u64)>> {
 }
 
 /// One stage of a pipeline, with all that reading it needs.
+#[derive(Hash)]
 pub struct StageSource {
     stage: Stage,
     module: Arc<ShaderModule>,
@@ -85,6 +101,6 @@ impl StageSource {
             entry_point: &self.entry_point,
             specialization: &self.specialization,
         };
-        Ok(russet_spirv::read(&self.module.0, &options)?)
+        Ok(russet_spirv::read(&self.module.words, &options)?)
     }
 }
