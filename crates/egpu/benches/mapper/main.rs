@@ -43,6 +43,7 @@ fn main() {
         (LIMITS.guard_bytes, 64),
         (LIMITS.guard_bytes, 16),
         (LIMITS.guard_bytes, 8),
+        (LIMITS.guard_bytes, 4),
         (0, 16),
     ] {
         let limits = Limits {

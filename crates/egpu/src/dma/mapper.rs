@@ -190,8 +190,9 @@ impl Mapper {
         if self.is_strict || block.length > BLOCK_BYTES {
             return pages;
         }
-        self.sizing
-            .observe(self.windows_in_block.contains_key(&block.block()));
+        self.sizing.observe(block.block(), |block| {
+            self.windows_in_block.contains_key(&block)
+        });
         if self
             .windows
             .get(&block)
@@ -201,9 +202,9 @@ impl Mapper {
         }
         // An idle block is judged like a new one: a lease would pin all of it.
         let held = self.usage.bytes - self.usage.idle_bytes;
-        let is_worth_it = self
-            .sizing
-            .wants_block(held as f64 / self.limits.bytes as f64);
+        let cover = self.windows_in_block.len() as u64 * self.limits.cost(BLOCK_BYTES);
+        let share = |bytes| bytes as f64 / self.limits.bytes as f64;
+        let is_worth_it = self.sizing.wants_block(share(held), share(cover));
         let fits = held + self.limits.cost(block.length) <= self.limits.bytes;
         if is_worth_it && fits && !self.windows.contains_key(&pages) {
             block

@@ -16,6 +16,12 @@ fn scattered_pages_hold_eight_times_the_payload_of_fixed_windows() {
 }
 
 #[test]
+fn pages_that_share_blocks_by_chance_are_not_taken_for_clusters() {
+    let held = |ram_bytes| workloads::payload_held(Ours::new(Limits::DART), ram_bytes);
+    assert!(held(4 << 30) >= held(64 << 30));
+}
+
+#[test]
 fn clustered_pages_take_no_more_host_calls_than_fixed_windows() {
     for (groups, interleaved, live) in [
         (3000, 1, usize::MAX),
