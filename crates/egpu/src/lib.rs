@@ -11,7 +11,23 @@ pub mod host;
 pub mod launch;
 pub mod memory;
 pub mod passthrough;
-mod pci;
+pub mod pci;
 pub mod server;
 
 pub use error::{Error, Result};
+
+macro_rules! sources {
+    ($($name:literal),*) => { &[$(($name, include_bytes!(concat!("../../../linux/egpu/", $name)))),*] };
+}
+
+/// The name and contents of each source file of the guest's module.
+pub const GUEST_MODULE: &[(&str, &[u8])] = sources![
+    "Kbuild",
+    "dkms.conf",
+    "modprobe.conf",
+    "mailbox.h",
+    "russet_dma.h",
+    "main.c",
+    "dma.c",
+    "nvidia.c"
+];

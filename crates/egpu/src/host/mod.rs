@@ -6,11 +6,13 @@ pub mod simulated;
 pub mod vfio;
 
 use std::fmt;
+use std::ops::Range;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::dma::Iommu;
+use crate::memory::Span;
 use crate::{Error, Result};
 
 /// A memory BAR. I/O BARs are not offered, since Apple's hosts have no I/O space.
@@ -67,6 +69,16 @@ pub trait Device: Iommu + Send {
 
     /// Starts a reset, which may wipe configuration space.
     fn reset(&mut self) -> Result<()>;
+
+    /// Lets a simulated device reach memory at the guest's own address, with no IOMMU between.
+    fn attach(&mut self, _address: u64, _memory: &Span) -> Result<()> {
+        Err(Error::Host(
+            "the host chooses this device's addresses".into(),
+        ))
+    }
+
+    /// Takes back all that was attached in a range.
+    fn detach(&mut self, _range: Range<u64>) {}
 }
 
 impl dyn Device + '_ {

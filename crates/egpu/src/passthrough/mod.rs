@@ -28,7 +28,12 @@ const MAX_NOTICES_WAITING: usize = 8;
 enum Translation {
     Nobody,
     Module,
-    Window { bus: BusAddress, length: u64 },
+    Window {
+        bus: BusAddress,
+        length: u64,
+    },
+    /// They need none, since the device takes the guest's own addresses.
+    Direct,
 }
 
 pub struct Passthrough {
@@ -66,6 +71,13 @@ impl Passthrough {
             refusals: 0,
             notices: Vec::new(),
         })
+    }
+
+    /// For a simulated device that reaches all of the guest's RAM, and so needs no module.
+    pub fn direct(device: Box<dyn Device>) -> Result<Self> {
+        let mut passthrough = Self::new(device, Limits::DART, false)?;
+        passthrough.translation = Translation::Direct;
+        Ok(passthrough)
     }
 
     /// Maps one piece of the guest's RAM for good, for a guest without the module. Call it before the guest starts.
@@ -143,16 +155,22 @@ impl Passthrough {
         self.config.vectors(kind)
     }
 
-    /// Makes memory available to the module's requests. It maps nothing for the device.
+    /// Makes memory available to the module's requests. Behind an IOMMU, it maps nothing for the device.
     pub fn add_memory(&mut self, address: u64, memory: Span) -> Result<()> {
-        self.memory.add_region(address, memory)
+        self.memory.add_region(address, memory.clone())?;
+        match self.translation {
+            Translation::Direct => self.device.attach(address, &memory),
+            _ => Ok(()),
+        }
     }
 
     pub fn remove_memory(&mut self, range: Range<u64>) -> Result<()> {
         let Some(removed) = self.memory.remove(range) else {
             return Ok(());
         };
-        if self.mapper.vacate(&mut *self.device, &removed)? {
+        if self.translation == Translation::Direct {
+            self.device.detach(removed);
+        } else if self.mapper.vacate(&mut *self.device, &removed)? {
             self.notify(
                 "the guest removed memory that the device was using, so its DMA is stopped".into(),
             );
@@ -236,8 +254,7 @@ impl Passthrough {
             self.notices.push("DMA refused: the guest enabled bus mastering, but never loaded the russet_dma module".into());
         }
         let outcome = self.reset();
-        self.memory = MemoryTable::default();
-        outcome
+        outcome.and(self.remove_memory(0..u64::MAX))
     }
 
     /// Notices a device that has left the bus, and releases its mappings.
@@ -308,8 +325,8 @@ impl Passthrough {
 
     fn announce(&mut self) -> Result<()> {
         require!(
-            !matches!(self.translation, Translation::Window { .. }),
-            "the guest module cannot be used in window mode"
+            matches!(self.translation, Translation::Nobody | Translation::Module),
+            "the guest module cannot be used in window mode, or with no IOMMU"
         );
         // Whatever is mapped belongs to an earlier kernel or an earlier load of the module.
         self.stop_dma()?;

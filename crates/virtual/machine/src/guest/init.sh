@@ -6,7 +6,15 @@ mkdir -p /dev /proc /sys /job /shares /system /changes /root
 mount -t devtmpfs devtmpfs /dev
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
-while read -r module; do insmod "$module"; done < /order
+read -r options < /proc/cmdline
+while read -r module; do
+    set -- "$module"
+    name=${module##*/}
+    for option in $options; do
+        case $option in "${name%ko}"*) set -- "$@" "${option#*.}" ;; esac
+    done
+    insmod "$@"
+done < /order
 share() { mount -t 9p -o "trans=virtio,version=9p2000.L,msize=512000,$1" "$2" "/$2"; }
 share cache=mmap shares
 share ro,cache=loose system
