@@ -40,3 +40,11 @@ pub fn check_folder(path: &Path) -> Result<()> {
     );
     Ok(())
 }
+
+/// Whether both exist and are one file, under whatever names.
+#[cfg(target_os = "linux")]
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    identity(one).is_some_and(|one| Some(one) == identity(other))
+}

@@ -1,5 +1,7 @@
 //! The `russet` command: arguments, progress and reports.
 
+#[cfg(target_os = "linux")]
+mod captures;
 mod code_files;
 mod commands;
 mod files;

@@ -55,10 +55,62 @@ impl BufferInfo {
 
 /// A kernel buffer object.
 #[derive(Debug)]
-struct Object {
+pub(crate) struct Object {
     device: Arc<Device>,
-    handle: u32,
-    size_bytes: u64,
+    pub handle: u32,
+    pub size_bytes: u64,
+}
+
+impl Object {
+    pub fn new(device: &Arc<Device>, size_bytes: u64, shareable: bool) -> Result<Self> {
+        let mut create = asahi::GemCreate {
+            size: size_bytes,
+            flags: asahi::GEM_WRITEBACK,
+            ..Default::default()
+        };
+        if !shareable {
+            create.flags |= asahi::GEM_VM_PRIVATE;
+            create.vm_id = device.vm_id;
+        }
+        let handle = device
+            .node()
+            .call("allocating a buffer", asahi::GEM_CREATE, create)?
+            .handle;
+        if shareable {
+            device.shared_handles().insert(handle, 1);
+        }
+        Ok(Self {
+            device: device.clone(),
+            handle,
+            size_bytes,
+        })
+    }
+
+    pub fn new_mapping(&self) -> Result<*mut u8> {
+        let node = self.device.node();
+        let query = asahi::GemMmapOffset {
+            handle: self.handle,
+            ..Default::default()
+        };
+        let offset = node
+            .call("locating a buffer", asahi::GEM_MMAP_OFFSET, query)?
+            .offset;
+        // SAFETY: a mapping at an address of the kernel's choice disturbs no memory.
+        let mapping = unsafe {
+            libc::mmap(
+                ptr::null_mut(),
+                self.size_bytes as usize,
+                libc::PROT_READ | libc::PROT_WRITE,
+                libc::MAP_SHARED,
+                node.as_fd().as_raw_fd(),
+                offset as libc::off_t,
+            )
+        };
+        if mapping == libc::MAP_FAILED {
+            return Err(Error::last("mapping a buffer"));
+        }
+        Ok(mapping.cast())
+    }
 }
 
 impl Drop for Object {
@@ -178,31 +230,8 @@ impl Buffer {
     /// Allocates and binds a buffer.
     pub fn new(device: &Arc<Device>, info: BufferInfo) -> Result<Self> {
         let size_bytes = whole_pages(info.size_bytes, info.window)?;
-        let mut create = asahi::GemCreate {
-            size: size_bytes,
-            flags: asahi::GEM_WRITEBACK,
-            ..Default::default()
-        };
-        if !info.shareable {
-            create.flags |= asahi::GEM_VM_PRIVATE;
-            create.vm_id = device.vm_id;
-        }
-        let handle = device
-            .node()
-            .call("allocating a buffer", asahi::GEM_CREATE, create)?
-            .handle;
-        if info.shareable {
-            device.shared_handles().insert(handle, 1);
-        }
-        Self::bind(
-            Object {
-                device: device.clone(),
-                handle,
-                size_bytes,
-            },
-            info.window,
-            info.access,
-        )
+        let object = Object::new(device, size_bytes, info.shareable)?;
+        Self::bind(object, info.window, info.access)
     }
 
     /// Binds a dma-buf in the general window. The descriptor stays the caller's.
@@ -262,7 +291,7 @@ impl Buffer {
             if let Some(mapping) = NonNull::new(self.mapping.load(Ordering::Acquire)) {
                 return Ok(mapping);
             }
-            let new = self.new_mapping()?;
+            let new = self.object.new_mapping()?;
             let order = (Ordering::AcqRel, Ordering::Acquire);
             if self
                 .mapping
@@ -273,32 +302,6 @@ impl Buffer {
                 unsafe { libc::munmap(new.cast(), self.size_bytes() as usize) };
             }
         }
-    }
-
-    fn new_mapping(&self) -> Result<*mut u8> {
-        let node = self.object.device.node();
-        let query = asahi::GemMmapOffset {
-            handle: self.object.handle,
-            ..Default::default()
-        };
-        let offset = node
-            .call("locating a buffer", asahi::GEM_MMAP_OFFSET, query)?
-            .offset;
-        // SAFETY: a mapping at an address of the kernel's choice disturbs no memory.
-        let mapping = unsafe {
-            libc::mmap(
-                ptr::null_mut(),
-                self.size_bytes() as usize,
-                libc::PROT_READ | libc::PROT_WRITE,
-                libc::MAP_SHARED,
-                node.as_fd().as_raw_fd(),
-                offset as libc::off_t,
-            )
-        };
-        if mapping == libc::MAP_FAILED {
-            return Err(Error::last("mapping a buffer"));
-        }
-        Ok(mapping.cast())
     }
 
     /// A dma-buf for a shareable or imported buffer.

@@ -1,6 +1,7 @@
 //! One GPU address space and the books of what is in it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -8,7 +9,7 @@ use russet_uapi::asahi;
 
 use crate::address::Layout;
 use crate::node::{ioctl, user_address};
-use crate::{RangeAllocator, RenderNode, Result, Window};
+use crate::{MappedBuffers, RangeAllocator, RenderNode, Result, Window};
 
 /// A render node with an address space of its own.
 #[derive(Debug)]
@@ -17,15 +18,26 @@ pub struct Device {
     pub(crate) vm_id: u32,
     windows: [Mutex<RangeAllocator>; Window::ALL.len()],
     shared_handles: Mutex<BTreeMap<u32, usize>>,
+    /// All that the driver itself has put in GPU memory, so that a model can be given the same.
+    pub mapped: MappedBuffers,
 }
 
 impl Device {
     /// Makes an address space on `node`, which closes with it.
     pub fn new(node: RenderNode) -> Result<Arc<Self>> {
         let layout = Layout::new(node.chip(), node.params())?;
+        let windows = Window::ALL.map(|window| layout.range(window));
+        Self::with_ranges(node, layout.kernel, windows)
+    }
+
+    pub(crate) fn with_ranges(
+        node: RenderNode,
+        kernel: Range<u64>,
+        windows: [Range<u64>; Window::ALL.len()],
+    ) -> Result<Arc<Self>> {
         let create = asahi::VmCreate {
-            kernel_start: layout.kernel.start,
-            kernel_end: layout.kernel.end,
+            kernel_start: kernel.start,
+            kernel_end: kernel.end,
             ..Default::default()
         };
         Ok(Arc::new(Self {
@@ -33,9 +45,9 @@ impl Device {
                 .call("creating an address space", asahi::VM_CREATE, create)?
                 .vm_id,
             node,
-            windows: Window::ALL
-                .map(|window| Mutex::new(RangeAllocator::new(layout.range(window)))),
+            windows: windows.map(|range| Mutex::new(RangeAllocator::new(range))),
             shared_handles: Mutex::default(),
+            mapped: MappedBuffers::default(),
         }))
     }
 

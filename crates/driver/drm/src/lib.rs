@@ -10,6 +10,7 @@ mod address;
 mod buffer;
 mod device;
 mod error;
+mod fixed;
 mod mapped;
 mod node;
 mod queue;
@@ -20,7 +21,8 @@ pub use address::{ENTRY_ARENA_BYTES, GpuVa, RENDER_CONTEXT_BASE, USC_BASE, Windo
 pub use buffer::{Access, Binding, Buffer, BufferInfo, TimestampObject};
 pub use device::Device;
 pub use error::{Error, Result};
-pub use mapped::MappedBuffer;
+pub use fixed::{FixedBinding, UnboundBuffer};
+pub use mapped::{MappedBuffer, MappedBuffers};
 pub use node::RenderNode;
 pub use queue::{Command, Queue};
 pub use range_allocator::RangeAllocator;

@@ -2,17 +2,61 @@
 //!
 //! The GPU may change the memory at any time, so no reference into it is ever made: bytes are copied.
 
-use std::ops::Deref;
+use std::collections::BTreeMap;
+use std::ops::{Deref, Range};
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::{Buffer, BufferInfo, Device, Result};
+use crate::{Access, Buffer, BufferInfo, Device, GpuVa, Result};
 
 /// A buffer with its CPU mapping. Users keep concurrent accesses to different bytes.
 #[derive(Debug)]
 pub struct MappedBuffer {
     buffer: Buffer,
     start: NonNull<u8>,
+    device: Arc<Device>,
+}
+
+/// A device's mapped buffers, by their first address.
+#[derive(Debug, Default)]
+pub struct MappedBuffers(Mutex<BTreeMap<u64, Listed>>);
+
+#[derive(Debug)]
+struct Listed {
+    host_address: usize,
+    size_bytes: u64,
+    access: Access,
+}
+
+impl MappedBuffers {
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, Listed>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn ranges(&self) -> Vec<(Range<u64>, Access)> {
+        let range =
+            |(&start, listed): (&u64, &Listed)| (start..start + listed.size_bytes, listed.access);
+        self.lock().iter().map(range).collect()
+    }
+
+    /// Copies bytes that lie within one buffer.
+    pub fn read(&self, va: GpuVa, bytes: &mut [u8]) -> Option<()> {
+        let buffers = self.lock();
+        let (start, listed) = buffers.range(..=va.0).next_back()?;
+        let offset_bytes = va.0 - start;
+        (listed.size_bytes.checked_sub(offset_bytes)?).checked_sub(bytes.len() as u64)?;
+        let from =
+            std::ptr::with_exposed_provenance::<u8>(listed.host_address + offset_bytes as usize);
+        // SAFETY: the range lies in a buffer, which leaves the locked list before it is unmapped.
+        unsafe { from.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        Some(())
+    }
+}
+
+impl Drop for MappedBuffer {
+    fn drop(&mut self) {
+        self.device.mapped.lock().remove(&self.va().0);
+    }
 }
 
 // SAFETY: the mapping belongs to the buffer, not to a thread.
@@ -32,9 +76,17 @@ impl MappedBuffer {
     /// Allocates, binds and maps a buffer.
     pub fn new(device: &Arc<Device>, info: BufferInfo) -> Result<Self> {
         let buffer = Buffer::new(device, info)?;
+        let start = buffer.map()?;
+        let listed = Listed {
+            host_address: start.as_ptr().expose_provenance(),
+            size_bytes: buffer.size_bytes(),
+            access: info.access,
+        };
+        device.mapped.lock().insert(buffer.va().0, listed);
         Ok(Self {
-            start: buffer.map()?,
             buffer,
+            start,
+            device: device.clone(),
         })
     }
 

@@ -39,7 +39,7 @@ pub(crate) fn user_address<T: ?Sized>(data: *const T) -> u64 {
     data.cast::<u8>().expose_provenance() as u64
 }
 
-/// An open render node of an M4 or an A18 Pro.
+/// An open render node of an Apple GPU.
 #[derive(Debug)]
 pub struct RenderNode {
     fd: OwnedFd,
@@ -51,13 +51,22 @@ pub struct RenderNode {
 impl RenderNode {
     /// Tries every `/dev/dri/renderD*` that exists.
     pub fn probe() -> impl Iterator<Item = Result<Self>> {
+        Self::probe_for(Chip::is_apple9)
+    }
+
+    /// Like [`Self::probe`], for chips other than those that this driver programs.
+    pub fn probe_for(wanted: impl Fn(Chip) -> bool) -> impl Iterator<Item = Result<Self>> {
         drm::RENDER_MINORS
-            .map(Self::open)
+            .map(move |index| Self::open_for(index, &wanted))
             .filter(|node| !matches!(node, Err(error) if error.errno() == Some(libc::ENOENT)))
     }
 
-    /// Opens `/dev/dri/renderD<index>`.
+    /// Opens `/dev/dri/renderD<index>`, which must be an M4 or an A18 Pro.
     pub fn open(index: u32) -> Result<Self> {
+        Self::open_for(index, Chip::is_apple9)
+    }
+
+    fn open_for(index: u32, wanted: impl Fn(Chip) -> bool) -> Result<Self> {
         let path = CString::new(format!("/dev/dri/renderD{index}")).unwrap_or_default();
         // SAFETY: `path` is a C string.
         let fd = unsafe { libc::open(path.as_ptr(), libc::O_RDWR | libc::O_CLOEXEC) };
@@ -72,12 +81,13 @@ impl RenderNode {
             return Err(Error::ForeignDriver(name));
         }
         let params = global_params(fd.as_fd())?;
-        let chip = Chip::identify(&params)
-            .filter(|chip| chip.is_apple9())
-            .ok_or(Error::UnsupportedGpu {
-                generation: params.gpu_generation,
-                variant: char::from_u32(params.gpu_variant).unwrap_or('?'),
-            })?;
+        let chip =
+            Chip::identify(&params)
+                .filter(|chip| wanted(*chip))
+                .ok_or(Error::UnsupportedGpu {
+                    generation: params.gpu_generation,
+                    variant: char::from_u32(params.gpu_variant).unwrap_or('?'),
+                })?;
         Ok(Self {
             fd,
             index,

@@ -10,7 +10,7 @@ use russet_uapi::asahi::{self, CmdCompute, CmdHeader, CmdRender, SyncItem};
 use zerocopy::IntoBytes;
 
 use crate::node::{ioctl, user_address};
-use crate::{Device, Result, SyncPoint, USC_BASE};
+use crate::{Device, GpuVa, Result, SyncPoint, USC_BASE};
 
 /// A unit of work for the firmware.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,10 +33,15 @@ pub struct Queue {
 impl Queue {
     /// A queue of ordinary priority.
     pub fn new(device: &Arc<Device>) -> Result<Self> {
+        Self::with_usc_base(device, USC_BASE)
+    }
+
+    /// A queue whose shaders lie where another driver put them.
+    pub fn with_usc_base(device: &Arc<Device>, usc_base: GpuVa) -> Result<Self> {
         let create = asahi::QueueCreate {
             vm_id: device.vm_id,
             priority: asahi::PRIORITY_MEDIUM,
-            usc_exec_base: USC_BASE.0,
+            usc_exec_base: usc_base.0,
             ..Default::default()
         };
         let id = device

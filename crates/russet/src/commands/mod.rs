@@ -13,7 +13,11 @@ mod doctor;
 mod egpu;
 mod exec;
 mod man;
+#[cfg(target_os = "linux")]
+mod minimise;
 mod rdma;
+#[cfg(target_os = "linux")]
+mod replay;
 #[cfg(target_os = "linux")]
 mod run;
 
@@ -37,6 +41,8 @@ macro_rules! commands {
 commands! {
     Demo => demo on "linux",
     Run => run on "linux",
+    Replay => replay on "linux",
+    Minimise => minimise on "linux",
     Compile => compile,
     Asm => asm,
     Disasm => disasm,

@@ -4,18 +4,19 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Result, bail, ensure};
-use russet_gpu::Config;
+use anyhow::{Result, bail};
+use russet_gpu::{Chip, Config};
 use russet_node::{Settings, Totals};
 
 use crate::files::{check_folder, write_atomically};
-use crate::options::{EngineName, GpuName, IsaName, name_of};
-use crate::session::{Driver, NOT_EXECUTABLE, NOT_FOUND, Session};
+use crate::options::{EngineName, GpuName, ModelOptions, name_of};
+use crate::session::{CaptureOptions, Driver, NOT_EXECUTABLE, NOT_FOUND, Recording, Session};
 
 const EXAMPLES: &str = "\
 Examples:
   russet run -- vkcube
   russet run --stats stats.json -- glmark2-es2 --validate
+  russet run --capture cube.capture --capture-frames 1-3 -- vkcube --c 10
   EGL_PLATFORM=surfaceless russet run --gpu m1 -- eglinfo";
 
 /// Runs an unmodified program, children included, on a virtual GPU
@@ -27,30 +28,19 @@ pub struct Args {
     /// [default: russet; on the M1, whichever of Mesa's can reach the display]
     #[arg(long, ignore_case = true)]
     driver: Option<Driver>,
-    /// What runs the shaders
-    #[arg(long, default_value = "jit", ignore_case = true)]
-    engine: EngineName,
-    /// Do as silicon does: bad loads give zero, bad stores vanish, and hazards only warn
-    #[arg(long)]
-    lenient: bool,
+    #[command(flatten)]
+    model: ModelOptions,
     /// Abort the process whose work causes a fault or a warning
     #[arg(long)]
     abort_on_fault: bool,
     /// Hand submissions straight to the GPU, with no kernel driver or firmware between (only the A18 Pro has them)
     #[arg(long)]
     direct: bool,
-    /// Host threads for the GPU [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    cpu_threads: Option<u16>,
-    /// The widest host instructions to use [default: all that the host has]
-    #[arg(long, ignore_case = true)]
-    isa: Option<IsaName>,
-    /// Fix the size of the tiled vertex buffer; a partial render runs when it is full
-    #[arg(long, value_name = "BYTES")]
-    vertex_buffer: Option<u64>,
     /// Write what the GPU did, summed over all processes, as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
+    #[command(flatten)]
+    capture: CaptureOptions,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     program: Vec<OsString>,
@@ -58,31 +48,19 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let driver = choose_driver(&args)?;
-    if let Some(isa) = args.isa {
-        ensure!(
-            isa.isa().is_available(),
-            "this processor does not have {}",
-            name_of(isa)
-        );
-    }
-    let config = args.gpu.chip().map(|chip| Config {
-        engine: args.engine.engine(),
-        lenient: args.lenient,
-        threads: args.cpu_threads.map_or(0, usize::from),
-        host_isa: args.isa.map(IsaName::isa),
-        vertex_buffer_bytes: args.vertex_buffer,
-        ..Config::new(chip)
-    });
-    let mut session = Session::new(config.map(|gpu| Settings {
-        gpu,
-        direct: args.direct,
-        abort_on_fault: args.abort_on_fault,
-        ..Settings::default()
-    }))?;
+    let settings = args
+        .gpu
+        .chip()
+        .map(|chip| settings(&args, chip))
+        .transpose()?;
+    let mut session = Session::new(settings.clone())?;
     session.use_driver(driver)?;
     if let Some(path) = &args.stats {
         check_folder(path)?;
     }
+    let recording = settings.map_or(Ok(None), |settings| {
+        Recording::start(&settings, driver, &args.program)
+    })?;
 
     let status = session.run(Command::new(&args.program[0]).args(&args.program[1..]))?;
 
@@ -96,15 +74,29 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     }
     if let Some(path) = &args.stats {
-        write_stats(path, args.gpu, driver, args.engine, totals)?;
+        write_stats(path, args.gpu, driver, args.model.engine, totals)?;
     }
+    recording.map_or(Ok(()), |recording| recording.finish(totals))?;
     Ok(status)
+}
+
+fn settings(args: &Args, chip: Chip) -> Result<Settings> {
+    Ok(Settings {
+        gpu: args.model.change(Config::new(chip))?,
+        direct: args.direct,
+        abort_on_fault: args.abort_on_fault,
+        capture: args.capture.settings(chip, args.direct)?,
+        ..Settings::default()
+    })
 }
 
 fn choose_driver(args: &Args) -> Result<Driver> {
     Ok(match (args.gpu, args.driver) {
         (GpuName::Hardware, _) if args.stats.is_some() => {
             bail!("--stats counts the work of a virtual GPU, not of hardware")
+        }
+        (GpuName::Hardware, _) if args.capture.capture.is_some() => {
+            bail!("--capture records the work of a virtual GPU, not of hardware")
         }
         (GpuName::M1, None) => Driver::stock(),
         (GpuName::M1, Some(Driver::Russet)) => {

@@ -2,6 +2,7 @@
 
 mod driver;
 pub mod needs;
+mod recording;
 mod supervise;
 
 use std::ffi::OsString;
@@ -15,6 +16,7 @@ use tempfile::TempDir;
 use crate::libraries::Library;
 
 pub use driver::Driver;
+pub use recording::{CaptureOptions, Recording};
 pub use supervise::{NOT_EXECUTABLE, NOT_FOUND};
 
 pub struct Session {

@@ -56,6 +56,11 @@ impl Memory {
         Some(Physical(start))
     }
 
+    /// Puts a block of whole pages at an address of the caller's choice.
+    pub fn attach_at(&self, start: Physical, block: Arc<dyn Backing>) -> Option<()> {
+        self.blocks_mut().insert(start.0, block)
+    }
+
     /// Takes away the block that starts here, and says whether there was one.
     pub fn detach(&self, start: Physical) -> bool {
         let mut blocks = self.blocks_mut();

@@ -1,19 +1,22 @@
 //! Buffers. One that can be shared is a sealed memfd, which also serves as its dma-buf; one that
-//! cannot is anonymous memory, so that a program with many buffers keeps its descriptors.
+//! cannot is anonymous memory, so that a program with many buffers keeps its descriptors. For a
+//! capture it has a memfd too, since only a file can tell which of its pages were ever written.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use russet_memory::{Backing, PAGE_BYTES};
-use rustix::fs::{MemfdFlags, SealFlags};
+use rustix::fs::{MemfdFlags, SealFlags, SeekFrom};
 use rustix::mm::{MapFlags, ProtFlags};
 
 use crate::descriptor::{self, FileId};
 use crate::per_process::{PerProcess, lock};
 use crate::sync::SharedFences;
-use crate::{Errno, Result};
+use crate::{Errno, Result, recording};
 
 pub const MAX_BUFFER_BYTES: u64 = 1 << 36;
 
@@ -24,6 +27,9 @@ pub struct Buffer {
     base: NonNull<u8>,
     size_bytes: usize,
     file: Option<OwnedFd>,
+    shareable: bool,
+    /// Something other than the GPU has been given a way to write it.
+    exposed: AtomicBool,
     fences: OnceLock<Arc<SharedFences>>,
 }
 
@@ -41,6 +47,37 @@ unsafe impl Backing for Buffer {
     fn size_bytes(&self) -> usize {
         self.size_bytes
     }
+
+    fn used_ranges(&self) -> Vec<Range<usize>> {
+        let known = self.file.as_ref().and_then(|file| data_ranges(file).ok());
+        known.unwrap_or_else(|| std::iter::once(0..self.size_bytes).collect())
+    }
+
+    fn has_other_writers(&self) -> bool {
+        self.exposed.load(Ordering::Relaxed)
+    }
+}
+
+fn data_ranges(file: &OwnedFd) -> Result<Vec<Range<usize>>> {
+    let (mut ranges, mut end) = (Vec::new(), 0);
+    loop {
+        let start = match rustix::fs::seek(file, SeekFrom::Data(end)) {
+            Err(Errno::NXIO) => return Ok(ranges),
+            start => start?,
+        };
+        end = rustix::fs::seek(file, SeekFrom::Hole(start))?;
+        ranges.push(start as usize..end as usize);
+    }
+}
+
+fn sealed_file(size_bytes: u64) -> Result<OwnedFd> {
+    let file = rustix::fs::memfd_create(
+        "russet-buffer",
+        MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
+    )?;
+    rustix::fs::ftruncate(&file, size_bytes)?;
+    rustix::fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
+    Ok(file)
 }
 
 impl Buffer {
@@ -49,16 +86,12 @@ impl Buffer {
             return Err(Errno::NOMEM);
         }
         let size_bytes = size_bytes.next_multiple_of(PAGE_BYTES);
-        if !shareable {
-            return Self::map(size_bytes, None);
+        if shareable {
+            return Self::import(sealed_file(size_bytes)?.as_fd());
         }
-        let file = rustix::fs::memfd_create(
-            "russet-buffer",
-            MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
-        )?;
-        rustix::fs::ftruncate(&file, size_bytes)?;
-        rustix::fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
-        Self::import(file.as_fd())
+        let file =
+            recording::is_wanted().then(|| sealed_file(size_bytes).and_then(descriptor::keep));
+        Self::map(size_bytes, file.and_then(Result::ok), false)
     }
 
     pub fn import(file: BorrowedFd) -> Result<Arc<Self>> {
@@ -75,13 +108,13 @@ impl Buffer {
         if !sealed || size_bytes > MAX_BUFFER_BYTES {
             return Err(Errno::INVAL);
         }
-        let buffer = Self::map(size_bytes, Some(descriptor::keep(file)?))?;
+        let buffer = Self::map(size_bytes, Some(descriptor::keep(file)?), true)?;
         shared.retain(|_, buffer| buffer.strong_count() > 0);
         shared.insert(id, Arc::downgrade(&buffer));
         Ok(buffer)
     }
 
-    fn map(size_bytes: u64, file: Option<OwnedFd>) -> Result<Arc<Self>> {
+    fn map(size_bytes: u64, file: Option<OwnedFd>, shareable: bool) -> Result<Arc<Self>> {
         let (size_bytes, protection) = (size_bytes as usize, ProtFlags::READ | ProtFlags::WRITE);
         let flags = MapFlags::SHARED | MapFlags::NORESERVE;
         // SAFETY: the kernel chooses the address, so nothing is overwritten.
@@ -98,12 +131,23 @@ impl Buffer {
             base,
             size_bytes,
             file,
+            shareable,
+            exposed: shareable.into(),
             fences: OnceLock::new(),
         }))
     }
 
     pub fn file(&self) -> Result<BorrowedFd<'_>> {
-        self.file.as_ref().map(AsFd::as_fd).ok_or(Errno::INVAL)
+        let file = self.file.as_ref().filter(|_| self.shareable);
+        file.map(AsFd::as_fd).ok_or(Errno::INVAL)
+    }
+
+    /// Must come before anything but the GPU gets a way to write the buffer.
+    pub fn expose(&self) {
+        if !self.has_other_writers() {
+            let _paused = recording::pause();
+            self.exposed.store(true, Ordering::Relaxed);
+        }
     }
 
     /// The fences of the dma-buf.

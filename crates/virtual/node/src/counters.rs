@@ -51,6 +51,8 @@ counters! {
     instructions,
     faults,
     warnings,
+    /// Processes that could not add their submissions to the capture.
+    capture_failures,
 }
 
 impl Counters {

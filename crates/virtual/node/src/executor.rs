@@ -1,15 +1,17 @@
 //! Runs submissions on the virtual GPU and reports what goes wrong.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 
+use russet_capture::Tap;
+pub use russet_capture::Work;
 use russet_gpu::{Chip, Gpu};
-use russet_uapi::asahi::{CmdCompute, CmdRender};
+use russet_memory::AddressSpace;
 
 use crate::buffer::Buffer;
 use crate::client::Queue;
-use crate::per_process::lock;
+use crate::recording::Recording;
 use crate::stack::Stack;
 use crate::sync::{self, Fence, Status};
 use crate::{Counters, Errno, Settings, Totals, report};
@@ -27,11 +29,6 @@ pub struct Command {
     pub end: Vec<Stamp>,
 }
 
-pub enum Work {
-    Render(Box<CmdRender>),
-    Compute(CmdCompute),
-}
-
 /// Where a timestamp goes.
 pub struct Stamp {
     pub buffer: Arc<Buffer>,
@@ -45,26 +42,46 @@ enum Route {
 }
 
 pub struct Executor {
+    settings: &'static Settings,
     route: Route,
+    recording: Recording,
     submissions: u64,
-    abort_on_fault: bool,
+}
+
+/// Whether the chip has a kernel core and a firmware model.
+pub fn has_firmware(chip: Chip) -> bool {
+    chip == Chip::A18Pro
+}
+
+impl Route {
+    fn new(settings: &Settings, tap: Weak<Tap>) -> Self {
+        let gpu = Gpu::new(settings.gpu.clone());
+        match has_firmware(settings.gpu.chip) && !settings.direct {
+            true => Self::Stack(Box::new(Stack::new(gpu, tap))),
+            false => Self::Direct(Box::new(gpu)),
+        }
+    }
 }
 
 impl Executor {
-    pub fn new(settings: &Settings) -> Self {
-        let gpu = Gpu::new(settings.gpu.clone());
+    pub fn new(settings: &'static Settings) -> Self {
         Self {
-            route: match settings.gpu.chip {
-                Chip::A18Pro if !settings.direct => Route::Stack(Box::new(Stack::new(gpu))),
-                _ => Route::Direct(Box::new(gpu)),
-            },
+            settings,
+            route: Route::new(settings, Weak::new()),
+            recording: Recording::new(settings),
             submissions: 0,
-            abort_on_fault: settings.abort_on_fault,
         }
     }
 
     pub fn run(&mut self, job: Job) {
         self.submissions += 1;
+        let renders = |command: &Command| matches!(command.work, Work::Render(_));
+        if let Some(tap) = self
+            .recording
+            .begin_submission(self.submissions, job.commands.iter().any(renders))
+        {
+            self.route = Route::new(self.settings, tap);
+        }
         Counters::current().add(Totals {
             submissions: 1,
             ..Totals::default()
@@ -77,13 +94,20 @@ impl Executor {
                 .zip(1..)
                 .try_for_each(|(command, number)| self.execute(&job.queue, command, number)),
         };
+        self.recording.end_submission();
         job.done.signal(status);
     }
 
     fn execute(&mut self, queue: &Arc<Queue>, command: &Command, number: usize) -> Status {
-        let (fault, gpu) = match &mut self.route {
-            Route::Direct(gpu) => (execute_directly(gpu, queue, command), &**gpu),
-            Route::Stack(stack) => (stack.execute(queue, command), stack.gpu()),
+        let fault = self
+            .recording
+            .execute(queue, &command.work, |space| match &mut self.route {
+                Route::Direct(gpu) => execute_directly(gpu, queue, space, command),
+                Route::Stack(stack) => stack.execute(queue, space, command),
+            });
+        let gpu = match &self.route {
+            Route::Direct(gpu) => gpu,
+            Route::Stack(stack) => stack.gpu(),
         };
         let place = format_args!("submission {}, command {number}", self.submissions);
         for warning in gpu.take_warnings() {
@@ -91,13 +115,13 @@ impl Executor {
         }
         let done = gpu.take_statistics();
         Counters::current().add(Totals {
-            submissions: 0,
             renders: done.renders,
             dispatches: done.dispatches,
             partial_renders: done.partial_renders,
             instructions: done.instructions,
             faults: fault.is_some().into(),
             warnings: done.warnings,
+            ..Totals::default()
         });
         if let Some(fault) = &fault {
             report(format_args!(
@@ -105,7 +129,8 @@ impl Executor {
             ));
             queue.vm.lost.store(true, Ordering::Relaxed);
         }
-        if self.abort_on_fault && (fault.is_some() || done.warnings > 0) {
+        if self.settings.abort_on_fault && (fault.is_some() || done.warnings > 0) {
+            self.recording.end_submission();
             std::process::abort();
         }
         fault.map_or(Ok(()), |_| Err(Errno::IO))
@@ -113,12 +138,16 @@ impl Executor {
 }
 
 /// Says what went wrong.
-fn execute_directly(gpu: &Gpu, queue: &Queue, command: &Command) -> Option<String> {
-    let space = lock(&queue.vm.space).clone();
+fn execute_directly(
+    gpu: &Gpu,
+    queue: &Queue,
+    space: &AddressSpace,
+    command: &Command,
+) -> Option<String> {
     write_stamps(&command.start);
     let outcome = catch_unwind(AssertUnwindSafe(|| match &command.work {
-        Work::Render(render) => gpu.render(&space, queue.usc_base, render),
-        Work::Compute(compute) => gpu.compute(&space, queue.usc_base, compute),
+        Work::Render(render) => gpu.render(space, queue.usc_base, render),
+        Work::Compute(compute) => gpu.compute(space, queue.usc_base, compute),
     }));
     write_stamps(&command.end);
     match outcome {

@@ -14,6 +14,7 @@ mod handles;
 mod ioctl;
 mod node_file;
 mod per_process;
+mod recording;
 mod scheduler;
 mod settings;
 mod stack;
@@ -21,8 +22,10 @@ mod sync;
 mod user;
 
 pub use counters::{Counters, Totals, totals};
+pub use executor::has_firmware;
 pub use ioctl::ioctl;
 pub use node_file::{is_node, map, may_be_buffer_offset, open};
+pub use recording::CaptureSettings;
 pub use rustix::io::Errno;
 pub use settings::{SettingError, Settings, configure};
 

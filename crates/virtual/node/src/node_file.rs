@@ -106,6 +106,7 @@ pub unsafe fn map(
         {
             return Err(Errno::INVAL);
         }
+        buffer.expose();
         let placement = libc::MREMAP_MAYMOVE
             | if flags & libc::MAP_FIXED != 0 {
                 libc::MREMAP_FIXED

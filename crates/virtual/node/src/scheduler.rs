@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use crate::executor::{Executor, Job};
 use crate::per_process::{PerProcess, lock};
 use crate::sync::{self, Fence};
-use crate::{Result, settings};
+use crate::{Result, recording, settings};
 
 #[derive(Default)]
 struct Scheduler {
@@ -23,9 +23,16 @@ pub fn enqueue(job: Job) -> Result<()> {
         sync::spawn("russet-gpu", move || serve(Executor::new(settings)))?;
         scheduler.started = true;
     }
+    let done = job.done.clone();
     scheduler.jobs.push_back(job);
+    // Work that is in the capture when its call returns cannot be lost in a crash.
+    let is_blocked = |job: &Job| job.waits.iter().any(Fence::is_pending);
+    let waits = recording::is_wanted() && !scheduler.jobs.iter().any(is_blocked);
     drop(scheduler);
     sync::announce();
+    if waits {
+        done.wait();
+    }
     Ok(())
 }
 

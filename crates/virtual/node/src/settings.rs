@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use russet_capture::Frames;
 use russet_gpu::{Chip, Config, Engine, HostIsa};
 
-use crate::{Errno, Result};
+use crate::{CaptureSettings, Errno, Result};
 
 const GPU: &str = "RUSSET_GPU";
 const ENGINE: &str = "RUSSET_ENGINE";
@@ -15,6 +16,9 @@ const ISA: &str = "RUSSET_ISA";
 const VERTEX_BUFFER: &str = "RUSSET_VERTEX_BUFFER";
 const DIRECT: &str = "RUSSET_DIRECT";
 const ABORT_ON_FAULT: &str = "RUSSET_ABORT_ON_FAULT";
+const CAPTURE: &str = "RUSSET_CAPTURE";
+const CAPTURE_FRAMES: &str = "RUSSET_CAPTURE_FRAMES";
+const CAPTURE_FIRMWARE: &str = "RUSSET_CAPTURE_FIRMWARE";
 const COUNTERS: &str = "RUSSET_COUNTERS";
 
 type Names<T> = &'static [(&'static str, T)];
@@ -26,6 +30,7 @@ pub struct Settings {
     pub direct: bool,
     /// Aborts the process at the first fault or warning.
     pub abort_on_fault: bool,
+    pub capture: Option<CaptureSettings>,
     /// A file made by [`crate::Counters::create`].
     pub counters: Option<PathBuf>,
 }
@@ -44,6 +49,7 @@ impl Default for Settings {
             gpu: Config::new(Chip::M4),
             direct: false,
             abort_on_fault: false,
+            capture: None,
             counters: None,
         }
     }
@@ -77,8 +83,8 @@ impl Settings {
     const SWITCH: Names<bool> = &[("0", false), ("1", true)];
 
     /// Each variable with its value, or `None` if it must be unset.
-    pub fn variables(&self) -> [(&'static str, Option<std::ffi::OsString>); 9] {
-        let gpu = &self.gpu;
+    pub fn variables(&self) -> [(&'static str, Option<std::ffi::OsString>); 12] {
+        let (gpu, capture) = (&self.gpu, self.capture.as_ref());
         [
             (GPU, name_of(Self::CHIPS, gpu.chip)),
             (ENGINE, name_of(Self::ENGINES, gpu.engine)),
@@ -92,6 +98,15 @@ impl Settings {
             ),
             (DIRECT, name_of(Self::SWITCH, self.direct)),
             (ABORT_ON_FAULT, name_of(Self::SWITCH, self.abort_on_fault)),
+            (CAPTURE, capture.map(|capture| capture.path.clone().into())),
+            (
+                CAPTURE_FRAMES,
+                capture.map(|capture| capture.frames.to_string().into()),
+            ),
+            (
+                CAPTURE_FIRMWARE,
+                capture.and_then(|capture| name_of(Self::SWITCH, capture.firmware)),
+            ),
             (COUNTERS, self.counters.clone().map(Into::into)),
         ]
     }
@@ -112,8 +127,19 @@ impl Settings {
             })?,
             ..defaults
         };
+        let frames = parse(&variable, CAPTURE_FRAMES, "a range of frames", |text| {
+            text.parse().ok()
+        })?;
+        let firmware = choice(&variable, CAPTURE_FIRMWARE, Self::SWITCH)?;
         Ok(Self {
             gpu,
+            capture: std::env::var_os(CAPTURE)
+                .filter(|path| !path.is_empty())
+                .map(|path| CaptureSettings {
+                    path: path.into(),
+                    frames: frames.unwrap_or(Frames::ALL),
+                    firmware: firmware.unwrap_or(false),
+                }),
             direct: choice(&variable, DIRECT, Self::SWITCH)?.unwrap_or(false),
             abort_on_fault: choice(&variable, ABORT_ON_FAULT, Self::SWITCH)?.unwrap_or(false),
             counters: variable(COUNTERS).map(PathBuf::from),

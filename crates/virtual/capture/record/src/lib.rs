@@ -22,6 +22,6 @@ pub use error::{Error, Result};
 pub use file::{Capture, Cut, FORMAT, Writer};
 pub use frames::Frames;
 pub use page::{Page, PageBytes, Pages, changed_pages, differing_pages};
-pub use recorder::{Context, Recorder, Tap};
+pub use recorder::{Context, Prepared, Recorder, Tap};
 pub use snapshot::{Binding, Buffer, BufferId, PageWrite, Snapshot};
 pub use submission::{Command, Info, Submission, Work};

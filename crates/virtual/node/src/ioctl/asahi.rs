@@ -143,6 +143,7 @@ pub fn gem_bind_object(call: &Call, request: &mut asahi::GemBindObject) -> Resul
                     && buffer.holds(request.offset, request.range),
             )?;
             require((request.offset | request.range).is_multiple_of(asahi::PAGE_BYTES))?;
+            buffer.expose();
             let range = request.offset..request.offset + request.range;
             request.object_handle = client
                 .timestamp_objects

@@ -8,6 +8,7 @@ mod pins;
 
 use std::sync::{Arc, Mutex, Weak};
 
+use russet_capture::Tap;
 use russet_firmware::{Firmware, Memory};
 use russet_firmware_abi::a18pro::hardware_data::Performance;
 use russet_firmware_abi::uat::Protection;
@@ -62,13 +63,17 @@ struct Mapping {
 }
 
 impl Stack {
-    pub fn new(gpu: russet_gpu::Gpu) -> Self {
+    pub fn new(gpu: russet_gpu::Gpu, tap: Weak<Tap>) -> Self {
         let vertex_buffer_limit_bytes = gpu.config().vertex_buffer_bytes.unwrap_or(u64::MAX);
         let memory = Arc::new(Memory::new());
         let firmware = Arc::new(Firmware::new(gpu, memory.clone(), || {
             sync::now_ns().cast_unsigned()
         }));
-        let board = Board { firmware, memory };
+        let board = Board {
+            firmware,
+            memory,
+            tap,
+        };
         let platform = Platform {
             reserved: Memory::RESERVED,
             performance: Performance::NOMINAL,
@@ -86,8 +91,13 @@ impl Stack {
     }
 
     /// Runs a command to its end, and says what went wrong.
-    pub fn execute(&mut self, queue: &Arc<Queue>, command: &Command) -> Option<String> {
-        let outcome = self.run(queue, command);
+    pub fn execute(
+        &mut self,
+        queue: &Arc<Queue>,
+        space: &Arc<AddressSpace>,
+        command: &Command,
+    ) -> Option<String> {
+        let outcome = self.run(queue, space, command);
         let reports: Vec<_> = self
             .board
             .firmware
@@ -103,15 +113,18 @@ impl Stack {
         }
     }
 
-    fn run(&mut self, queue: &Arc<Queue>, command: &Command) -> Result<()> {
+    fn run(
+        &mut self,
+        queue: &Arc<Queue>,
+        space: &Arc<AddressSpace>,
+        command: &Command,
+    ) -> Result<()> {
         let device = self.device.as_ref().map_err(|error| *error)?;
         self.known
-            .submit(&mut lock(device), &self.board.memory, queue, command)?;
+            .submit(&mut lock(device), &self.board, queue, space, command)?;
         let result = Mutex::new(None);
         let signal = |_, outcome| *lock(&result) = Some(outcome);
-        self.board
-            .firmware
-            .run(&|| lock(device).service(&mut { signal }));
+        self.board.run(&|| lock(device).service(&mut { signal }));
         // The model has done all that it ever will, so there is no time to wait out.
         while lock(&result).is_none() {
             lock(device).watchdog(&mut { signal });
@@ -124,12 +137,13 @@ impl Known {
     fn submit(
         &mut self,
         device: &mut Device<Board>,
-        memory: &Memory,
+        board: &Board,
         queue: &Arc<Queue>,
+        space: &Arc<AddressSpace>,
         command: &Command,
     ) -> Result<()> {
-        self.forget(device, memory, queue)?;
-        let vm = self.vm(device, memory, &queue.vm)?;
+        self.forget(device, board, queue)?;
+        let vm = self.vm(device, board, &queue.vm, space)?;
         let id = match self
             .queues
             .iter()
@@ -149,7 +163,7 @@ impl Known {
                 .then(|| stamps.next())
                 .flatten()
             {
-                Some(stamp) => self.timestamp(device, memory, stamp),
+                Some(stamp) => self.timestamp(device, board, stamp),
                 None => Ok(0),
             };
             Ok([place(pair.start, &mut starts)?, place(pair.end, &mut ends)?])
@@ -168,12 +182,12 @@ impl Known {
     fn forget(
         &mut self,
         device: &mut Device<Board>,
-        memory: &Memory,
+        board: &Board,
         current: &Arc<Queue>,
     ) -> Result<()> {
         for (va, buffer) in self.timestamps.drain(..) {
             device.unmap_timestamps(va);
-            self.pins.unpin(memory, buffer);
+            self.pins.unpin(board, buffer);
         }
         let crowded = self.queues.len() >= MOST_QUEUES
             && self
@@ -194,13 +208,19 @@ impl Known {
             unused
                 .mappings
                 .iter()
-                .for_each(|mapping| self.pins.unpin(memory, mapping.buffer));
+                .for_each(|mapping| self.pins.unpin(board, mapping.buffer));
         }
         Ok(())
     }
 
     /// Brings the core's page tables up to date with the client's binds.
-    fn vm(&mut self, device: &mut Device<Board>, memory: &Memory, vm: &Arc<Vm>) -> Result<VmId> {
+    fn vm(
+        &mut self,
+        device: &mut Device<Board>,
+        board: &Board,
+        vm: &Arc<Vm>,
+        space: &Arc<AddressSpace>,
+    ) -> Result<VmId> {
         let index = self
             .vms
             .iter()
@@ -216,8 +236,8 @@ impl Known {
             });
         }
         // A bind moves the space to a new allocation, since we hold a weak reference to this one.
-        let (known, space) = (&mut self.vms[index], lock(&vm.space).clone());
-        if known.space.as_ptr() == Arc::as_ptr(&space) {
+        let known = &mut self.vms[index];
+        if known.space.as_ptr() == Arc::as_ptr(space) {
             return Ok(known.id);
         }
         let wanted: Vec<_> = space
@@ -230,14 +250,14 @@ impl Known {
                 .is_err()
         }) {
             device.unmap(known.id, gone.va, gone.size_bytes)?;
-            self.pins.unpin(memory, gone.buffer);
+            self.pins.unpin(board, gone.buffer);
         }
         for (mapping, buffer) in wanted {
             let Err(index) = known.mappings.binary_search(&mapping) else {
                 continue;
             };
             let pages = Pages {
-                start: self.pins.pin(memory, buffer)? + mapping.offset_bytes,
+                start: self.pins.pin(board, buffer)? + mapping.offset_bytes,
                 protection: if mapping.writable {
                     Protection::GPU_READ_WRITE
                 } else {
@@ -247,26 +267,26 @@ impl Known {
             };
             device
                 .map(known.id, mapping.va, mapping.size_bytes, pages)
-                .inspect_err(|_| self.pins.unpin(memory, mapping.buffer))?;
+                .inspect_err(|_| self.pins.unpin(board, mapping.buffer))?;
             known.mappings.insert(index, mapping);
         }
-        known.space = Arc::downgrade(&space);
+        known.space = Arc::downgrade(space);
         Ok(known.id)
     }
 
     fn timestamp(
         &mut self,
         device: &mut Device<Board>,
-        memory: &Memory,
+        board: &Board,
         stamp: &Stamp,
     ) -> Result<u64> {
         let (buffer, lead): (Arc<dyn Backing>, _) =
             (stamp.buffer.clone(), stamp.offset_bytes % PAGE_BYTES);
-        let page = self.pins.pin(memory, &buffer)? + (stamp.offset_bytes - lead);
+        let page = self.pins.pin(board, &buffer)? + (stamp.offset_bytes - lead);
         let size_bytes = (lead + size_of::<u64>() as u64).next_multiple_of(PAGE_BYTES);
         let va = device
             .map_timestamps(page, size_bytes)
-            .inspect_err(|_| self.pins.unpin(memory, identity(&buffer)))?;
+            .inspect_err(|_| self.pins.unpin(board, identity(&buffer)))?;
         self.timestamps.push((va, identity(&buffer)));
         Ok(va + lead)
     }

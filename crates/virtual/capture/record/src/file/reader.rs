@@ -37,8 +37,7 @@ struct Index {
 
 struct Process {
     name: String,
-    /// Where its last submission starts.
-    last_at: u64,
+    last_number: u64,
 }
 
 impl Capture {
@@ -83,6 +82,15 @@ impl Capture {
         self.decode(Decoder::default())
     }
 
+    /// Whether its process submits no more.
+    pub fn is_last_of_process(&self, submission: &Submission) -> bool {
+        let process = self
+            .index
+            .processes
+            .get((submission.process as usize).wrapping_sub(1));
+        process.is_none_or(|process| process.last_number == submission.number)
+    }
+
     pub fn process_count(&self) -> usize {
         self.index.processes.len()
     }
@@ -112,7 +120,7 @@ impl Capture {
             let mut submission = decoder.submission(&mut input, &page)?;
             let process = &self.index.processes[self.index.process(submission.process, &input)?];
             submission.process_name.clone_from(&process.name);
-            if process.last_at == record.at {
+            if self.is_last_of_process(&submission) {
                 decoder.end(submission.process);
             }
             Ok(submission)
@@ -157,7 +165,7 @@ impl Index {
                 record::PROCESS => {
                     self.processes.push(Process {
                         name: input.text()?,
-                        last_at: 0,
+                        last_number: 0,
                     });
                     PROCESSES.check(self.processes.len())?;
                 }
@@ -168,7 +176,9 @@ impl Index {
                 }
                 record::SUBMISSION => {
                     let process = self.process(input.u32()?, &input)?;
-                    self.processes[process].last_at = at;
+                    let (last, number) = (&mut self.processes[process].last_number, input.u64()?);
+                    input.require(number > *last, "is numbered out of order")?;
+                    *last = number;
                     self.submissions.push(record);
                 }
                 record::END => {

@@ -65,6 +65,7 @@ impl Writer {
         }
     }
 
+    /// The submissions of a process must have rising numbers, from 1 up.
     pub fn append(&mut self, submission: &Submission) -> Result<()> {
         self.in_turn(|writer| {
             let (process, memory) = match writer.processes.entry(submission.process) {

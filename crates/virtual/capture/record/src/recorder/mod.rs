@@ -54,6 +54,15 @@ struct View {
     buffers: BTreeMap<BufferId, (Arc<Watched>, bool)>,
 }
 
+/// A command that is about to run.
+pub struct Prepared<'a> {
+    recorder: &'a mut Recorder,
+    view: View,
+    kernel_range: Range<u64>,
+    usc_base: GpuVa,
+    is_dry_run: bool,
+}
+
 impl Recorder {
     pub fn new(allocate: Allocator) -> Self {
         Self {
@@ -71,50 +80,14 @@ impl Recorder {
         self.tap.clone()
     }
 
-    /// Has `run` execute the work in the space that it is given and say what went wrong.
-    /// No buffer may gain other writers meanwhile.
-    pub fn record(
-        &mut self,
-        context: Context,
-        work: Work,
-        run: impl FnOnce(&Arc<AddressSpace>) -> Option<String>,
-    ) -> Result<Command> {
-        let view = self.take_view(&context)?;
-        let fault = run(&view.space);
-        if fault.is_some() || context.is_dry_run {
-            view.buffers
-                .values()
-                .for_each(|(watched, _)| watched.first_use());
-        }
-        let watched = |backing: &Arc<dyn Backing>| self.live.get(&identity(backing))?.upgrade();
-        let bus = self
-            .tap
-            .take(|backing| watched(backing).map(|watched| watched.id));
-        self.live.retain(|_, watched| watched.strong_count() > 0);
-        let live = self.live.values().filter_map(Weak::upgrade);
-        let memory = Snapshot {
+    /// No buffer may gain other writers from now until the command is finished.
+    pub fn prepare(&mut self, context: Context) -> Result<Prepared<'_>> {
+        Ok(Prepared {
+            view: self.take_view(&context)?,
+            recorder: self,
             kernel_range: context.kernel_range,
-            bindings: view.bindings.clone(),
-            buffers: Arc::new(
-                live.map(|watched| (watched.id, watched.content()))
-                    .collect(),
-            ),
-        };
-        let mut results = Vec::new();
-        for (watched, writable) in view.buffers.values() {
-            watched.finish(*writable, &mut results)?;
-        }
-        if fault.is_some() {
-            results.clear();
-        }
-        self.views.push(view);
-        Ok(Command {
-            work,
             usc_base: context.usc_base,
-            memory,
-            results,
-            fault,
-            bus,
+            is_dry_run: context.is_dry_run,
         })
     }
 
@@ -176,6 +149,55 @@ impl Recorder {
         self.live
             .insert(identity(&watched), Arc::downgrade(&watched));
         Ok(watched)
+    }
+}
+
+impl Prepared<'_> {
+    /// What the work must run in, in place of the client's space.
+    pub fn space(&self) -> &Arc<AddressSpace> {
+        &self.view.space
+    }
+
+    /// Only now does the client see all that the work wrote.
+    pub fn finish(self, work: Work, fault: Option<String>) -> Command {
+        let Self { recorder, view, .. } = self;
+        if fault.is_some() || self.is_dry_run {
+            view.buffers
+                .values()
+                .for_each(|(watched, _)| watched.first_use());
+        }
+        let watched = |backing: &Arc<dyn Backing>| recorder.live.get(&identity(backing))?.upgrade();
+        let bus = recorder
+            .tap
+            .take(|backing| watched(backing).map(|watched| watched.id));
+        recorder
+            .live
+            .retain(|_, watched| watched.strong_count() > 0);
+        let live = recorder.live.values().filter_map(Weak::upgrade);
+        let memory = Snapshot {
+            kernel_range: self.kernel_range,
+            bindings: view.bindings.clone(),
+            buffers: Arc::new(
+                live.map(|watched| (watched.id, watched.content()))
+                    .collect(),
+            ),
+        };
+        let mut results = Vec::new();
+        for (watched, writable) in view.buffers.values() {
+            watched.finish(*writable, &mut results);
+        }
+        if fault.is_some() {
+            results.clear();
+        }
+        recorder.views.push(view);
+        Command {
+            work,
+            usc_base: self.usc_base,
+            memory,
+            results,
+            fault,
+            bus,
+        }
     }
 }
 

@@ -11,9 +11,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use russet_memory::Backing;
 
-use crate::page::offset_of;
+use crate::page::{Place, ZEROS, offset_of};
 use crate::snapshot::bindable_bytes;
-use crate::{Buffer, BufferId, Page, PageBytes, PageWrite, Pages, Result, changed_pages};
+use crate::{Buffer, BufferId, Page, PageWrite, Pages, changed_pages};
 
 pub struct Watched {
     pub id: BufferId,
@@ -76,18 +76,14 @@ impl Watched {
     }
 
     /// Ends a command: finds what it wrote, and lets the client see that.
-    pub fn finish(&self, writable: bool, results: &mut Vec<PageWrite>) -> Result<()> {
+    pub fn finish(&self, writable: bool, results: &mut Vec<PageWrite>) {
         if !self.used.swap(false, Ordering::AcqRel) || !writable {
-            return Ok(());
+            return;
         }
         let mut pages = self.pages();
         for (index, page) in changed_pages(self.seen(), &pages) {
             if self.shadow.is_some() {
-                self.copy_back(
-                    index,
-                    &Page::bytes(pages.get(&index))?,
-                    &Page::bytes(page.as_ref())?,
-                );
+                self.copy_back(index, held(pages.get(&index)), held(page.as_ref()));
             }
             Page::set(page.clone(), Arc::make_mut(&mut pages), index);
             results.push(PageWrite {
@@ -96,7 +92,6 @@ impl Watched {
                 page,
             });
         }
-        Ok(())
     }
 
     fn seen(&self) -> &dyn Backing {
@@ -110,15 +105,14 @@ impl Watched {
     fn read_source(&self, pages: &mut Arc<Pages>) {
         for (index, page) in changed_pages(&*self.source, pages) {
             if let Some(shadow) = &self.shadow {
-                // It cannot fail: the page is in memory, and the shadow is as large as the source.
-                _ = Page::copy_to(page.as_ref(), &**shadow, index);
+                shadow.span().write(offset_of(index), held(page.as_ref()));
             }
             Page::set(page, Arc::make_mut(pages), index);
         }
     }
 
     /// Writes only the words that changed: the client may be writing their neighbours.
-    fn copy_back(&self, index: u32, old: &PageBytes, new: &PageBytes) {
+    fn copy_back(&self, index: u32, old: &[u8], new: &[u8]) {
         let (span, start) = (self.source.span(), offset_of(index));
         let words = old.as_chunks::<4>().0.iter().zip(new.as_chunks::<4>().0);
         for ((old, new), offset) in words.zip((0..).step_by(4)) {
@@ -126,5 +120,13 @@ impl Watched {
                 span.write(start + offset, new);
             }
         }
+    }
+}
+
+/// The bytes of a page that was read from memory, as all of a recorder's are.
+fn held(page: Option<&Page>) -> &[u8] {
+    match page.map(|page| &page.place) {
+        Some(Place::Held(bytes)) => bytes,
+        _ => &ZEROS,
     }
 }

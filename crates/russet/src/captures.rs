@@ -1,0 +1,49 @@
+//! What the commands that read captures share.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use russet_capture::{Capture, Info};
+use russet_gpu::Config;
+use russet_replay::{Target, recorded_config};
+
+use crate::options::{GpuName, ModelOptions};
+
+#[derive(clap::Args)]
+pub struct ReplayOptions {
+    /// A virtual chip, or this machine's render node [default: the chip that was recorded]
+    #[arg(long, ignore_case = true)]
+    gpu: Option<GpuName>,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+impl ReplayOptions {
+    pub fn target(&self, info: &Info) -> Result<Target> {
+        let Some(chip) = self.gpu.map_or(Some(info.chip), GpuName::chip) else {
+            return Ok(Target::Node);
+        };
+        let config = self.model.change(Config {
+            chip,
+            ..recorded_config(info)
+        })?;
+        ensure!(
+            config.engine.is_some(),
+            "--engine none runs no shaders, so there is nothing to compare"
+        );
+        Ok(Target::Model(config))
+    }
+}
+
+pub fn open_capture(path: &Path) -> Result<Capture> {
+    Capture::open(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// "1 draw", "2 draws".
+pub fn counted(count: usize, noun: &str) -> String {
+    match count {
+        1 => format!("1 {noun}"),
+        _ if noun.ends_with("ch") => format!("{count} {noun}es"),
+        _ => format!("{count} {noun}s"),
+    }
+}
