@@ -23,6 +23,8 @@ pub struct Config {
     pub vertex_buffer_bytes: Option<u64>,
     /// How long one command may run before it counts as hung.
     pub time_limit: Duration,
+    /// A planted defect, for testing the tools that look for defects.
+    pub floor_rounds_up: bool,
     /// Is told what each command held and did. With one, the GPU uses a single thread.
     pub inspector: Option<Arc<dyn Inspector>>,
 }
@@ -37,6 +39,7 @@ impl Config {
             host_isa: None,
             vertex_buffer_bytes: None,
             time_limit: Duration::from_secs(60),
+            floor_rounds_up: false,
             inspector: None,
         }
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use russet_engine::{Engine, Executable};
-use russet_lanes::{Builder, Stage, Trap};
+use russet_lanes::{Builder, Stage, Trap, Unary};
 use russet_layout::Generation;
 use russet_memory::{AddressSpace, GpuVa};
 
@@ -85,11 +85,11 @@ impl<'a> Job<'a> {
             ..
         } = self.gpu;
         shaders.get(self.memory, self.serial, entry, stage, || {
-            Executable::new(
-                front_end.lift(Builder::new(), self.memory, entry, stage),
-                config.engine.unwrap_or_default(),
-                config.host_isa,
-            )
+            let mut program = front_end.lift(Builder::new(), self.memory, entry, stage);
+            if config.floor_rounds_up {
+                program.replace(Unary::FFloor, Unary::FCeil);
+            }
+            Executable::new(program, config.engine.unwrap_or_default(), config.host_isa)
         })
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use russet_memory::GpuVa;
 
-use crate::{Effect, Op, Slot, Value};
+use crate::{Effect, Op, Slot, Unary, Value};
 
 /// The most words that a vertex can output.
 pub const OUTPUT_WORDS: usize = 256;
@@ -162,6 +162,16 @@ impl Program {
             .iter()
             .flat_map(|block| &block.effects)
             .map(|site| &site.effect)
+    }
+
+    /// Has one operation done wherever another was asked for.
+    pub fn replace(&mut self, asked: Unary, done: Unary) {
+        for op in self.blocks.iter_mut().flat_map(|block| &mut block.ops) {
+            match op {
+                Op::Unary(unary, _) if *unary == asked => *unary = done,
+                _ => {}
+            }
+        }
     }
 
     pub fn has_barrier(&self) -> bool {
