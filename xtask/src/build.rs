@@ -1,8 +1,9 @@
 //! Builds the command with its libraries beside it.
 
 use std::path::PathBuf;
+use std::process::{Command, Stdio};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
 use crate::shell;
 
@@ -57,4 +58,27 @@ impl Args {
             })
             .join("russet"))
     }
+}
+
+/// Runs a Cargo command, and gives the program of this name that it built.
+pub fn executable(cargo: &mut Command, name: &str) -> Result<PathBuf> {
+    let output = cargo
+        .arg("--message-format=json-render-diagnostics")
+        .stderr(Stdio::inherit())
+        .output()?;
+    ensure!(output.status.success(), "building {name} failed");
+    let messages =
+        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    let mut wanted = messages
+        .flatten()
+        .filter(|message| message["target"]["name"] == name);
+    wanted
+        .find_map(|message| Some(message["executable"].as_str()?.into()))
+        .with_context(|| format!("Cargo built no {name}"))
+}
+
+/// Builds a `--test` or an `--example` with the features of the unit tests, so that their build serves.
+pub fn beside_tests(kind: &str, name: &str) -> Result<PathBuf> {
+    let arguments = ["build", "--workspace", "--exclude", "xtask", kind, name];
+    executable(shell::cargo().args(arguments), name)
 }

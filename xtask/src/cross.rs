@@ -14,6 +14,14 @@ const LINKER: &str = "aarch64-linux-gnu-gcc";
 const CONDA_RUST: &str = "1.94.0";
 
 pub fn run() -> Result<()> {
+    let packages = build::PACKAGES
+        .iter()
+        .flat_map(|package| ["--package", package]);
+    shell::run(cargo()?.args(packages))
+}
+
+/// A `cargo build` for arm64, whose next arguments say what to build.
+pub fn cargo() -> Result<Command> {
     if !shell::is_installed(LINKER) {
         shell::install_packages(&["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross"])?;
     }
@@ -32,16 +40,10 @@ pub fn run() -> Result<()> {
             "--target-dir",
         ])
         .arg(shell::target_folder().join("cross"));
-    cargo.args(
-        build::PACKAGES
-            .iter()
-            .flat_map(|package| ["--package", package]),
-    );
-    shell::run(
-        cargo
-            .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", LINKER)
-            .env("CARGO_INCREMENTAL", "0"),
-    )
+    cargo
+        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", LINKER)
+        .env("CARGO_INCREMENTAL", "0");
+    Ok(cargo)
 }
 
 fn has_target() -> bool {

@@ -2,13 +2,10 @@
 
 mod guest;
 
-use std::path::PathBuf;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use russet_machine::Flavour;
-use serde_json::Value;
 
-use crate::{root, shell};
+use crate::{build, root, shell};
 use guest::{Boot, Guest};
 
 const BUDGET_BYTES: u64 = 8 << 20;
@@ -42,30 +39,11 @@ pub fn run(parts: &[Part]) -> Result<()> {
     Ok(())
 }
 
-/// Builds with cargo, and gives the program that it made last.
-fn build(arguments: &[&str]) -> Result<PathBuf> {
-    let (succeeded, log) = shell::capture(
-        shell::cargo()
-            .args(arguments)
-            .arg("--message-format=json-render-diagnostics"),
-    )?;
-    let messages = log
-        .lines()
-        .rev()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let mut programs =
-        messages.filter_map(|message| Some(PathBuf::from(message["executable"].as_str()?)));
-    let errors = || {
-        log.lines()
-            .filter(|line| !line.starts_with('{'))
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    programs.next().filter(|_| succeeded).with_context(errors)
-}
-
 fn nvme_through_simulated_dart(flavour: Flavour) -> Result<()> {
-    let russet = build(&["build", "--package", "russet"])?;
+    let russet = build::executable(
+        shell::cargo().args(["build", "--package", "russet"]),
+        "russet",
+    )?;
     let guest = Guest::build(&russet, flavour)?;
     let check =
         |name: &str, boot: Boot, expected: &[&str], holds: fn(u64, u64) -> bool| -> Result<()> {
@@ -152,14 +130,7 @@ fn nvme_through_simulated_dart(flavour: Flavour) -> Result<()> {
 }
 
 fn edu_through_vfio() -> Result<()> {
-    let tests = build(&[
-        "test",
-        "--package",
-        "russet-egpu",
-        "--test",
-        "egpu",
-        "--no-run",
-    ])?;
+    let tests = build::beside_tests("--test", "egpu")?;
     let mut machine = root::guest()?;
     machine.kernel_options = "intel_iommu=on iommu.strict=1".into();
     let devices = [

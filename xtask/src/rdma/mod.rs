@@ -5,9 +5,8 @@ mod macos;
 mod soft_roce;
 
 use std::path::PathBuf;
-use std::process::Stdio;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use crate::{python, shell};
 
@@ -40,20 +39,7 @@ pub fn test() -> Result<()> {
 
 /// Runs a Cargo build, and gives the executable of the target with this name.
 fn executable(arguments: &[&str], name: &str) -> Result<PathBuf> {
-    let output = shell::cargo()
-        .args(arguments)
-        .arg("--message-format=json-render-diagnostics")
-        .stderr(Stdio::inherit())
-        .output()?;
-    ensure!(output.status.success(), "building {name} failed");
-    let messages =
-        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
-    let mut wanted = messages
-        .flatten()
-        .filter(|message| message["target"]["name"] == name);
-    wanted
-        .find_map(|message| Some(message["executable"].as_str()?.into()))
-        .with_context(|| format!("Cargo built no {name}"))
+    crate::build::executable(shell::cargo().args(arguments), name)
 }
 
 fn tools(profile: &str) -> Result<PathBuf> {
