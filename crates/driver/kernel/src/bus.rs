@@ -19,7 +19,7 @@ pub trait Bus {
     fn write(&self, at: Physical, bytes: &[u8]);
     /// Orders earlier reads and writes of memory before later ones, as the device sees them.
     fn barrier(&self);
-    /// Makes the GPU forget its translations of a range.
+    /// Makes the GPU forget its translations of a range, before it returns.
     fn invalidate(&self, context: u8, va: u64, size_bytes: u64);
 
     /// Sleeps for about a millisecond.

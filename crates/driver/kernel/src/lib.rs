@@ -14,12 +14,21 @@
 
 extern crate alloc;
 
-pub mod a18pro;
+mod a18pro;
+mod backend;
 mod bus;
+mod channels;
+mod device;
 mod error;
+mod initdata;
+mod m4;
 mod memory;
+mod platform;
 mod rtkit;
 
 pub use bus::Bus;
+pub use device::{Command, Device, Fence, QUEUE_DEPTH, QueueId, VmId};
 pub use error::{Error, Result};
 pub use memory::{PageTable, Pages};
+pub use platform::{DeviceTree, Platform};
+pub use russet_firmware_abi::Chip;

@@ -18,6 +18,8 @@ const PATIENCE: u32 = 2000;
 #[derive(Clone, Copy)]
 pub struct Mailbox(pub Instance);
 
+pub const PRIMARY: Mailbox = Mailbox(Instance::Primary);
+
 impl Mailbox {
     pub fn send(self, bus: &dyn Bus, message: Message) -> Result<()> {
         patiently(bus, "empty its mailbox", || {
@@ -108,6 +110,24 @@ impl Mailbox {
                 _ => {}
             }
             Ok(powered && has_log)
+        })
+    }
+
+    pub fn start_gpu_endpoints(self, bus: &dyn Bus) -> Result<()> {
+        [endpoint::FIRMWARE, endpoint::DOORBELL]
+            .into_iter()
+            .try_for_each(|endpoint| self.send(bus, Message::StartEndpoint { endpoint }))
+    }
+
+    /// Waits for the answer to the initdata, which `is_given` looks for with each message.
+    pub fn await_acceptance(
+        self,
+        bus: &dyn Bus,
+        is_given: impl Fn(Option<Message>) -> bool,
+    ) -> Result<()> {
+        patiently(bus, "accept its initdata", || match self.receive(bus) {
+            Some(Message::CrashBuffer { .. }) => Err(Error::DeviceLost),
+            message => Ok(is_given(message)),
         })
     }
 

@@ -1,5 +1,7 @@
 //! The rings between host and firmware: work, device control and events.
 
+use crate::queue::tag;
+
 /// The entries of a work, control or event ring.
 pub const RING_ENTRIES: u32 = 256;
 pub const PRIORITIES: u8 = 4;
@@ -17,6 +19,15 @@ pub enum Engine {
 
 impl Engine {
     pub const ALL: [Self; 3] = [Self::Tiling, Self::Fragment, Self::Compute];
+
+    /// The first word of its work items.
+    pub const fn tag(self) -> u32 {
+        match self {
+            Self::Tiling => tag::TILING,
+            Self::Fragment => tag::FRAGMENT,
+            Self::Compute => tag::COMPUTE,
+        }
+    }
 
     /// The index of its work channel.
     pub const fn channel(self, priority: u8) -> usize {
@@ -74,6 +85,8 @@ structures! {
 
     /// Tells the firmware that a queue has new commands.
     ChannelSlot[0x18] Recorded {
+        /// On the M4, a number that rises with each publication.
+        0x00 sequence: u64, sourced;
         0x08 queue: u64;
         0x10 engine: u32;
         /// The queue's write cursor after them.

@@ -42,7 +42,7 @@ pub mod coprocessor {
 pub mod gpu {
     /// Bit 0 of each is set before the firmware starts.
     pub const FABRIC_ENABLES: [u32; 2] = [0x100_0104, 0x100_0108];
-    /// Cleared before the A18 Pro's firmware gets its initdata.
+    /// Set to 6 before the M4's firmware starts, and cleared before the A18 Pro's gets its initdata.
     pub const UNKNOWN_D06030: u32 = 0xd0_6030;
 }
 

@@ -41,9 +41,25 @@ pub struct Reserved {
     /// `gfx-data`, which holds the crash log.
     pub firmware_data: Physical,
     pub firmware_data_bytes: u64,
+    /// `gfx-handoff`, which only the M4's host writes.
+    pub handoff: Physical,
 }
 
 impl Reserved {
+    /// The size of what [`Self::at`] lays out.
+    pub const BYTES: u64 = 3 * PAGE_BYTES + SECONDARY_ROOT_OFFSET;
+
+    /// A layout in one block, for a machine that has no loader.
+    pub const fn at(base: Physical) -> Self {
+        Self {
+            firmware_data: base,
+            firmware_data_bytes: PAGE_BYTES,
+            context_table: Physical(base.0 + PAGE_BYTES),
+            firmware_root: Physical(base.0 + 2 * PAGE_BYTES),
+            handoff: Physical(base.0 + 3 * PAGE_BYTES),
+        }
+    }
+
     /// The entry of the context table that translates `va`.
     pub fn root_entry(&self, context: u8, va: u64) -> Physical {
         self.context_table + (u64::from(context) * 2 + (va >> HALF_BIT & 1)) * ENTRY_BYTES

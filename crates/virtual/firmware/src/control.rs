@@ -1,11 +1,11 @@
 //! The control ring: page pools, and the host's answers to requests for growth.
 
-use russet_firmware_abi::Wire;
-use russet_firmware_abi::a18pro::initdata::{POOL_GATE, Tuning};
-use russet_firmware_abi::a18pro::pool::Pool;
 use russet_firmware_abi::channel::{GrowthReply, GrowthRequest, RegisterPool, control};
 use russet_firmware_abi::mailbox::Instance;
+use russet_firmware_abi::pool::Pool;
+use russet_firmware_abi::{Chip, Wire};
 
+use crate::a18pro;
 use crate::mistake::Symptom::{Crash, TilerTimeout};
 use crate::mistake::{Result, place};
 use crate::state::{State, started};
@@ -22,6 +22,12 @@ pub enum Growth {
     Confused,
 }
 
+impl Growth {
+    pub fn is_asked(self) -> bool {
+        matches!(self, Self::Asked(_))
+    }
+}
+
 impl State {
     /// Records that the model has no use for are consumed and ignored.
     pub fn read_control(&mut self, instance: Instance) -> Result<()> {
@@ -30,21 +36,18 @@ impl State {
             .skip_presented(&self.view)?;
         loop {
             let initdata = started(&mut self.instances, instance)?;
+            let end = initdata.control.produced(&self.view)?;
             let Some((record, va)) = initdata
                 .control
-                .take::<[u8; control::RECORD_BYTES]>(&self.view)?
+                .take::<[u8; control::RECORD_BYTES]>(&self.view, end)?
             else {
                 return Ok(());
             };
             match u32::get_at(&record, 0) {
                 control::REGISTER_POOL => {
-                    let gate = self.view.get(initdata.tuning, Tuning::pool_gate)?;
-                    place(Tuning::pool_gate, initdata.tuning.va).require_value(
-                        gate,
-                        POOL_GATE,
-                        Crash,
-                        "registering a pool takes an SError without",
-                    )?;
+                    if self.chip == Chip::A18Pro {
+                        a18pro::check_pool_gate(&self.view, initdata.tuning)?;
+                    }
                     let RegisterPool { pool, table, .. } = Wire::get_at(&record, 0);
                     let pools_table = self
                         .view

@@ -1,22 +1,19 @@
-//! Reads work items, and the register lists that their kick entries bind, into work for the GPU.
+//! Turns the register lists of work items into work for the GPU.
 
-use russet_firmware_abi::a18pro::compute::ComputeItem;
-use russet_firmware_abi::a18pro::queue::{JobState, Kick, KickEntry, tag};
-use russet_firmware_abi::a18pro::registers::*;
-use russet_firmware_abi::a18pro::render::{self, FragmentItem, TilingItem, USC_BASE};
-use russet_firmware_abi::a18pro::render_registers::LAST_LAYER_MASK;
-use russet_firmware_abi::channel::Engine;
-use russet_firmware_abi::uat::CONTEXTS;
+use russet_firmware_abi::Wire;
+use russet_firmware_abi::registers::*;
+use russet_firmware_abi::render::{self, USC_BASE};
+use russet_firmware_abi::render_registers::LAST_LAYER_MASK;
 use russet_firmware_abi::vertex_buffer::CONTEXT_BASE;
-use russet_firmware_abi::{Field, Structure, Wire};
 use russet_memory::{AddressSpace, GpuVa};
 use russet_streams::apple9::cdm;
 use russet_uapi::asahi::{
     BgEot, CmdCompute, CmdRender, HelperProgram, RENDER_PROCESS_EMPTY_TILES, ZlsBuffer,
 };
 
+use crate::item::{Compute, Fragment};
 use crate::mistake::Symptom::NeverRuns;
-use crate::mistake::{Place, Result, place, require_constants};
+use crate::mistake::{Place, Result, place};
 use crate::translation::{Pointer, View};
 
 /// What the GPU is asked to do, as far as the registers say.
@@ -26,40 +23,15 @@ pub enum Work {
     Render(Box<CmdRender>),
 }
 
-pub const fn item_tag_and_size(engine: Engine) -> (u32, usize) {
-    match engine {
-        Engine::Tiling => (tag::TILING, TilingItem::SIZE),
-        Engine::Fragment => (tag::FRAGMENT, FragmentItem::SIZE),
-        Engine::Compute => (tag::COMPUTE, ComputeItem::SIZE),
-    }
-}
-
-/// A copy of a work item, with its register lists.
-pub struct Item {
-    va: u64,
-    bytes: Vec<u8>,
-    lists: Vec<List>,
-    pub context: u8,
-    pub outputs: Outputs,
-}
-
-/// What the firmware writes for an item that has run. A zero address asks for nothing.
-#[derive(Clone, Copy)]
-pub struct Outputs {
-    pub times: [Pointer; 2],
-    pub user_times: [Pointer; 2],
-    pub stamps: [Pointer; 2],
-    pub stamp: u32,
-}
-
-struct List {
-    place: Place,
-    writes: Vec<Write>,
+#[derive(Clone)]
+pub struct List {
+    pub place: Place,
+    pub writes: Vec<Write>,
 }
 
 impl List {
-    fn read(view: &View, binding: u64, entry_va: u64) -> Result<Self> {
-        let start = place(KickEntry::register_lists, entry_va).to(bound_address(binding));
+    /// `start` is its address in context 0, through which the GPU reads it.
+    pub fn read(view: &View, start: Pointer) -> Result<Self> {
         let bytes = view.bytes(start, RegisterList::SIZE)?;
         let (list, count) = (
             RegisterList::get_at(&bytes, 0),
@@ -69,7 +41,7 @@ impl List {
             list.alias,
             start.va,
             NeverRuns,
-            "the kick entry binds the list at",
+            "the GPU finds the list at",
         )?;
         let fits = usize::from(list.count) <= MOST_WRITES
             && usize::from(list.size_bytes) == usize::from(list.count) * RegisterWrite::SIZE;
@@ -78,17 +50,13 @@ impl List {
             NeverRuns,
             "must be at most 128, and agree with the size",
         )?;
-        let writes = bytes
-            .chunks(RegisterWrite::SIZE)
-            .take(list.count.into())
-            .map(|bytes| RegisterWrite::get_at(bytes, 0));
         Ok(Self {
             place: Place {
                 field: "writes",
                 address: start.va,
                 ..count
             },
-            writes: writes.map(|write| (write.number, write.value)).collect(),
+            writes: listed(&bytes).collect(),
         })
     }
 
@@ -99,7 +67,7 @@ impl List {
         })
     }
 
-    fn program(&self, registers: ProgramRegisters) -> Result<BgEot> {
+    pub fn program(&self, registers: ProgramRegisters) -> Result<BgEot> {
         Ok(BgEot {
             usc: self.get(registers.address)? as u32,
             rsrc_spec: self.get(registers.resources)? as u32,
@@ -125,94 +93,14 @@ impl List {
     }
 }
 
-impl Item {
-    pub fn read(
-        view: &View,
-        engine: Engine,
-        kick: Kick,
-        entry: &KickEntry,
-        entry_va: u64,
-    ) -> Result<Self> {
-        let va = entry.item;
-        let bytes = view.bytes(
-            place(KickEntry::item, entry_va).to(va),
-            item_tag_and_size(engine).1,
-        )?;
-        // The three kinds have these fields in common, at different offsets.
-        macro_rules! common {
-            ($item:ident, $lists:expr) => {{
-                require_constants::<$item>(&bytes, va, NeverRuns)?;
-                let pointers = [$item::times, $item::user_times, $item::stamps];
-                (
-                    $item::context,
-                    $item::queue_id,
-                    $item::job_state,
-                    $item::stamp,
-                    pointers,
-                    $lists.len(),
-                )
-            }};
-        }
-        let (context, queue_id, job_state, stamp, pointers, list_count) = match engine {
-            Engine::Tiling => common!(TilingItem, render::TILING_LISTS),
-            Engine::Fragment => common!(FragmentItem, render::FRAGMENT_LISTS),
-            Engine::Compute => common!(ComputeItem, russet_firmware_abi::a18pro::compute::LISTS),
-        };
-        let is_clients = (1..CONTEXTS as u32).contains(&context.get(&bytes));
-        place(context, va).require(is_clients, NeverRuns, "must be 1 to 63")?;
-        place(queue_id, va).require_value(
-            queue_id.get(&bytes),
-            kick.queue_id,
-            NeverRuns,
-            "the item is on queue",
-        )?;
-        let state = place(job_state, va).to(job_state.get(&bytes));
-        let marker = view.get(state, JobState::marker)?;
-        place(JobState::marker, state.va).require_value(
-            marker,
-            JobState::new(0, 0).marker,
-            NeverRuns,
-            "a job in use has",
-        )?;
-        let [times, user_times, stamps] =
-            pointers.map(|field| field.get(&bytes).map(|to| place(field, va).to(to)));
-        Ok(Self {
-            va,
-            lists: entry.register_lists[..list_count]
-                .iter()
-                .map(|binding| List::read(view, *binding, entry_va))
-                .collect::<Result<_>>()?,
-            context: context.get(&bytes) as u8,
-            outputs: Outputs {
-                times,
-                user_times,
-                stamps,
-                stamp: stamp.get(&bytes),
-            },
-            bytes,
-        })
-    }
-
-    pub fn get<T: Wire>(&self, field: Field<T>) -> T {
-        field.get(&self.bytes)
-    }
-
-    pub fn place<T: Wire>(&self, field: Field<T>) -> Place {
-        place(field, self.va)
-    }
-}
-
-pub fn compute(item: &Item) -> Result<Work> {
-    let (list, samplers) = (&item.lists[0], item.get(ComputeItem::samplers));
-    // The recorded start sets none of these.
+pub fn compute(list: &List, item: &Compute) -> Result<Work> {
+    // The M4 and the recorded start set none of these.
     let optional = |register| list.get(register).unwrap_or(0);
     let command = CmdCompute {
         cdm_ctrl_stream_base: list.get(CDM_STREAM)?,
-        cdm_ctrl_stream_end: item
-            .get(ComputeItem::terminator)
-            .wrapping_add(u32::SIZE as u64),
-        sampler_heap: samplers.heap,
-        sampler_count: samplers.count,
+        cdm_ctrl_stream_end: item.terminator.va.wrapping_add(u32::SIZE as u64),
+        sampler_heap: item.samplers.heap,
+        sampler_count: item.samplers.count,
         helper: HelperProgram {
             binary: optional(CDM_HELPER_BINARY) as u32,
             cfg: optional(CDM_HELPER_CONFIG) as u32,
@@ -252,25 +140,7 @@ pub fn check_terminator(space: &AddressSpace, command: &CmdCompute, place: Place
     ))
 }
 
-pub fn render(tiling: &Item, fragment: &Item) -> Result<Work> {
-    let (tiler, main, resume) = (&tiling.lists[0], &fragment.lists[0], &fragment.lists[2]);
-    for (field, other) in [
-        (FragmentItem::vertex_buffer, TilingItem::vertex_buffer),
-        (FragmentItem::scene, TilingItem::scene),
-    ] {
-        fragment.place(field).require_value(
-            fragment.get(field),
-            tiling.get(other),
-            NeverRuns,
-            "the tiling item has",
-        )?;
-    }
-    fragment.place(FragmentItem::context).require_value(
-        fragment.context,
-        tiling.context,
-        NeverRuns,
-        "the tiling item has",
-    )?;
+pub fn render(tiler: &List, main: &List, fragment: &Fragment) -> Result<Work> {
     let (size, last_pixel, utile) = (
         main.get(ISP_SIZE)?,
         tiler.get(PPP_LAST_PIXEL)?,
@@ -280,7 +150,7 @@ pub fn render(tiling: &Item, fragment: &Item) -> Result<Work> {
     let agreed = [width_px, height_px]
         == [last_pixel as u16, (last_pixel >> 16) as u16].map(|last| last.wrapping_add(1))
         && utile == tiler.get(TILER_UTILE_CONFIG)?
-        && main.get(ISP_MULTISAMPLE)? == tiler.get(PPP_MULTISAMPLE)?
+        && main.get(ISP_MULTISAMPLE)? == tiler.get(TILER_MULTISAMPLE)?
         && main.get(ISP_TILE_MAP)? == tiler.get(TILER_TILE_MAP)?.wrapping_add(CONTEXT_BASE);
     main.place.require(
         agreed,
@@ -295,12 +165,12 @@ pub fn render(tiling: &Item, fragment: &Item) -> Result<Work> {
         .map(u64::from)
         .iter()
         .product();
-    let sample_bytes = main
+    let from_blocks = main
         .get(ISP_TILE_BLOCKS)?
         .saturating_mul(render::TILE_BLOCK_BYTES)
         .checked_div(utile_samples);
     let empty_tiles = main.get(ISP_TILE_CONFIG)? & render::TILE_CONFIG_EMPTY_TILES != 0;
-    let samplers = fragment.get(FragmentItem::samplers);
+    let samplers = fragment.samplers;
     Ok(Work::Render(Box::new(CmdRender {
         flags: (main.get(ISP_CONTROL)? & render::ISP_CONTROL_INTEGER_BIAS) as u32
             | (u32::from(empty_tiles) * RENDER_PROCESS_EMPTY_TILES),
@@ -312,7 +182,7 @@ pub fn render(tiling: &Item, fragment: &Item) -> Result<Work> {
         depth: main.zls(DEPTH_LOAD, DEPTH_STORE)?,
         stencil: main.zls(STENCIL_LOAD, STENCIL_STORE)?,
         zls_ctrl: main.get(ZLS_CONTROL)?,
-        ppp_multisamplectl: tiler.get(PPP_MULTISAMPLE)?,
+        ppp_multisamplectl: tiler.get(TILER_MULTISAMPLE)?,
         sampler_heap: samplers.heap,
         ppp_ctrl: tiler.get(PPP_CONTROL)? as u32,
         width_px,
@@ -322,26 +192,19 @@ pub fn render(tiling: &Item, fragment: &Item) -> Result<Work> {
         utile_width_px,
         utile_height_px,
         samples,
-        sample_size_bytes: sample_bytes
+        sample_size_bytes: fragment
+            .sample_bytes
+            .or(from_blocks)
             .and_then(|bytes| bytes.try_into().ok())
             .unwrap_or(u8::MAX),
         isp_merge_upper_x: main.get(ISP_MERGE_X)? as u32,
         isp_merge_upper_y: main.get(ISP_MERGE_Y)? as u32,
         bg: main.program(BACKGROUND)?,
         eot: main.program(END_OF_TILE)?,
-        partial_bg: resume.program(BACKGROUND)?,
-        partial_eot: resume.program(END_OF_TILE)?,
+        partial_bg: fragment.partial_background,
+        partial_eot: fragment.partial_end_of_tile,
         isp_bgobjdepth: main.get(ISP_CLEAR_DEPTH)? as u32,
         isp_bgobjvals: main.get(ISP_CLEAR_VALUES)? as u32,
         ..Default::default()
     })))
-}
-
-/// The structure's name for an item of this engine.
-pub const fn item_name(engine: Engine) -> &'static str {
-    match engine {
-        Engine::Tiling => TilingItem::NAME,
-        Engine::Fragment => FragmentItem::NAME,
-        Engine::Compute => ComputeItem::NAME,
-    }
 }

@@ -4,12 +4,14 @@
 //! host may use the registers at any time.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 
-use russet_firmware_abi::a18pro::queue::Kick;
-use russet_firmware_abi::a18pro::render::USC_BASE;
+use russet_firmware_abi::Chip;
 use russet_firmware_abi::channel::{Completion, GrowthRequest, Restart, event};
 use russet_firmware_abi::mailbox::{Block, Instance};
+use russet_firmware_abi::queue::Kick;
+use russet_firmware_abi::render::USC_BASE;
 use russet_gpu::{Fault, Gpu, VertexMemory};
 use russet_memory::{AddressSpace, GpuVa};
 use russet_uapi::asahi::CmdRender;
@@ -22,10 +24,11 @@ use crate::queues::Job;
 use crate::state::State;
 use crate::translation::View;
 use crate::vertex_buffer::VertexBuffer;
-use crate::{Memory, Work};
+use crate::{Memory, Snapshot, Work, m4};
 
-/// How often the tiler waits for an answer before it times out.
+/// How often the tiler asks for an answer before it times out.
 const PATIENCE: u32 = 1000;
+const SUBPIPES: u32 = 64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Report {
@@ -51,6 +54,9 @@ pub struct Firmware {
     gpu: Gpu,
     clock_ns: fn() -> u64,
     state: Mutex<State>,
+    patience: OnceLock<Duration>,
+    /// The host has answered a request for growth, or stopped the firmware.
+    answered: Condvar,
 }
 
 /// Why a job did not run to its end.
@@ -67,13 +73,32 @@ impl From<Mistake> for Failure {
 }
 
 impl Firmware {
-    /// Both coprocessors start out stopped.
+    /// The coprocessors start out stopped. An M4 adds its cursor registers to `memory`.
+    ///
+    /// # Panics
+    /// If the GPU is of a chip whose firmware is not known.
     pub fn new(gpu: Gpu, memory: Arc<Memory>, clock_ns: fn() -> u64) -> Self {
+        let chip =
+            Chip::from_uapi(gpu.config().chip).expect("only Apple9 chips have a firmware model");
+        if chip == Chip::M4 {
+            m4::attach_cursors(&memory);
+        }
         Self {
             gpu,
             clock_ns,
-            state: Mutex::new(State::new(View(memory))),
+            state: Mutex::new(State::new(chip, View(memory))),
+            patience: OnceLock::new(),
+            answered: Condvar::new(),
         }
+    }
+
+    /// How long the tiler waits for a host that answers from another thread. The first call counts.
+    pub fn set_patience(&self, patience: Duration) {
+        self.patience.get_or_init(|| patience);
+    }
+
+    pub fn chip(&self) -> Chip {
+        self.state().chip
     }
 
     pub fn gpu(&self) -> &Gpu {
@@ -83,16 +108,29 @@ impl Firmware {
     pub fn read_register(&self, block: Block, offset: u32) -> u64 {
         let mut state = self.state();
         match block {
-            Block::Gpu => state.gpu_registers.get(&offset).copied().unwrap_or(0),
+            Block::Gpu => match m4::cursor_register(state.chip, offset) {
+                Some(at) => m4::read_cursor(&state.view.0, at),
+                None => state.gpu_registers.get(&offset).copied().unwrap_or(0),
+            },
             Block::Coprocessor(instance) => state.coprocessors[instance as usize].read(offset),
         }
     }
 
     /// A message is answered before this returns. Work waits for [`Self::run`].
     pub fn write_register(&self, block: Block, offset: u32, value: u64) {
+        let mut state = self.state();
         match block {
-            Block::Gpu => _ = self.state().gpu_registers.insert(offset, value),
-            Block::Coprocessor(instance) => self.state().write_coprocessor(instance, offset, value),
+            Block::Gpu => match m4::cursor_register(state.chip, offset) {
+                Some(at) => _ = state.view.0.write(at, &(value as u32).to_le_bytes()),
+                None => _ = state.gpu_registers.insert(offset, value),
+            },
+            Block::Coprocessor(instance) => {
+                let was_asking = state.growth.is_asked();
+                state.write_coprocessor(instance, offset, value);
+                if was_asking {
+                    self.answered.notify_all();
+                }
+            }
         }
     }
 
@@ -130,16 +168,29 @@ impl Firmware {
             .collect()
     }
 
+    /// A copy of the memory that the host has given the firmware.
+    pub fn snapshot(&self) -> Snapshot {
+        let state = self.state();
+        let roots = state
+            .instances
+            .iter()
+            .flatten()
+            .map(|initdata| initdata.root);
+        Snapshot::take(state.chip, roots.collect(), &state.view.0)
+    }
+
     /// Runs all work that is ready, from one thread at a time. After each event it calls
     /// `interrupt`, which should let the host look at its mailbox.
     pub fn run(&self, interrupt: &(dyn Fn() + Sync)) {
-        while let Some((kick, job)) = self.next_job() {
+        while let Some((life, (kick, job))) = self.next_job() {
             let outcome = job
                 .as_ref()
                 .map_or(Ok(()), |job| self.execute(kick, job, interrupt));
             let mut state = self.state();
-            let finished = finish(&mut state, kick, job.and_then(|job| job.fragment), outcome);
-            state.suffer(finished);
+            if state.life == life {
+                let finished = finish(&mut state, kick, job.and_then(|job| job.fragment), outcome);
+                state.suffer(finished);
+            }
             drop(state);
             if self.is_interrupting() {
                 interrupt();
@@ -154,14 +205,14 @@ impl Firmware {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn next_job(&self) -> Option<(Kick, Option<Job>)> {
+    fn next_job(&self) -> Option<(u64, (Kick, Option<Job>))> {
         let mut state = self.state();
         let next = state.queues.next_ready().filter(|_| !state.dead)?;
         if state.take_injected(Injection::Crash) {
             state.crash(Instance::Primary, "crash injected by the model");
         }
         state.dead |= state.take_injected(Injection::Stall);
-        (!state.dead).then_some(next)
+        (!state.dead).then_some((state.life, next))
     }
 
     fn space(&self, context: u8) -> (View, Arc<AddressSpace>) {
@@ -268,16 +319,20 @@ impl Firmware {
             context: job.context.into(),
             slot: buffer.slot,
             counter: buffer.requests,
-            subpipe: kick.queue_id.into(),
+            subpipe: u32::from(kick.queue_id) % SUBPIPES,
             halt_count: state.restarts,
         };
         buffer.requests = buffer.requests.wrapping_add(1);
         state.growth = Growth::Asked(request);
         state.post(request)?;
         drop(state);
+        let pause = self.patience.get().copied().unwrap_or_default() / PATIENCE;
         for _ in 0..PATIENCE {
             interrupt();
-            let growth = self.state().growth;
+            let waited = self
+                .answered
+                .wait_timeout_while(self.state(), pause, |state| state.growth.is_asked());
+            let growth = waited.unwrap_or_else(PoisonError::into_inner).0.growth;
             match growth {
                 Growth::Asked(_) => {}
                 Growth::Answered { grew: true } => {

@@ -1,13 +1,15 @@
 //! Reads and checks the tree that an instance is started with.
 
-use russet_firmware_abi::Wire;
-use russet_firmware_abi::a18pro::hardware_data::HardwareData;
-use russet_firmware_abi::a18pro::initdata::{LevelDescriptor, MainConfig, Root, Status, VERSION};
+use std::collections::HashMap;
+
 use russet_firmware_abi::channel::{
     self, Channel, Consumer, Producer, RING_ENTRIES, ReportChannel, ReportCursors, event,
 };
+use russet_firmware_abi::hardware_data::HardwareData;
+use russet_firmware_abi::initdata::{ConfigHead, LevelDescriptor, Root, Status};
 use russet_firmware_abi::mailbox::{ADDRESS_BITS, Instance};
 use russet_firmware_abi::uat::{self, FIRMWARE_BASE, SECONDARY_ROOT_OFFSET, TOP};
+use russet_firmware_abi::{Chip, Wire, a18pro, m4};
 
 use crate::Memory;
 use crate::coprocessor::MAILBOX;
@@ -16,9 +18,14 @@ use crate::mistake::{Place, Result, place, require_constants};
 use crate::translation::{Pointer, View, entry};
 
 pub struct Initdata {
+    pub chip: Chip,
+    pub root: u64,
     pub hardware_data: Pointer,
     pub tuning: Pointer,
     pub pool_descriptors: Pointer,
+    pub vertex_buffer_descriptors: Pointer,
+    /// The manager that the M4 has been told of for each slot.
+    pub vertex_buffers: HashMap<u32, u64>,
     /// Empty for the secondary.
     pub work: Vec<Incoming>,
     pub control: Incoming,
@@ -26,15 +33,15 @@ pub struct Initdata {
 }
 
 impl Initdata {
-    pub fn read(view: &View, instance: Instance, address: u64) -> Result<Self> {
+    pub fn read(view: &View, chip: Chip, instance: Instance, address: u64) -> Result<Self> {
         check_top_tables(&view.0, instance)?;
         let va = address | !0 << ADDRESS_BITS;
         let bytes = view.bytes(MAILBOX.to(va), Root::SIZE)?;
-        let root = Root::get_at(&bytes, 0);
+        let (root, version) = (Root::get_at(&bytes, 0), chip.facts().version);
         place(Root::version, va).require(
-            root.version == VERSION,
+            root.version == version,
             Crash,
-            format_args!("must be {VERSION:04x?} for this build"),
+            format_args!("must be {version:04x?} for this build"),
         )?;
         place(Root::levels, va).require(
             root.levels == LevelDescriptor::ALL,
@@ -50,9 +57,29 @@ impl Initdata {
         require_constants::<Root>(&bytes, va, Crash)?;
 
         let main = place(Root::main_config, va).to(root.main_config);
-        let config: MainConfig = view.read(main)?;
+        let config: ConfigHead = view.read(main)?;
+        let descriptors = match chip {
+            Chip::M4 => {
+                use m4::initdata::MainConfig;
+                [
+                    MainConfig::vertex_buffer_descriptors,
+                    MainConfig::pool_descriptors,
+                ]
+            }
+            Chip::A18Pro => {
+                use a18pro::initdata::MainConfig;
+                [
+                    MainConfig::vertex_buffer_descriptors,
+                    MainConfig::pool_descriptors,
+                ]
+            }
+        };
+        let [vertex_buffer_descriptors, pool_descriptors] = descriptors.map(|field| {
+            view.get(main, field)
+                .map(|views| place(field, main.va).to(views.firmware))
+        });
         let entry_va =
-            |index: usize| MainConfig::channels.at(main.va) + (index * Channel::SIZE) as u64;
+            |index: usize| ConfigHead::channels.at(main.va) + (index * Channel::SIZE) as u64;
         let incoming = |index: usize| Incoming::new(view, config.channels[index], entry_va(index));
         let work_channels = if instance == Instance::Primary {
             channel::CONTROL
@@ -62,10 +89,13 @@ impl Initdata {
         let events_va = entry_va(channel::EVENTS);
         let events: ReportChannel = view.read(main.from.to(events_va))?;
         let initdata = Self {
-            hardware_data: place(MainConfig::hardware_data, main.va).to(config.hardware_data),
+            chip,
+            root: va,
+            hardware_data: place(ConfigHead::hardware_data, main.va).to(config.hardware_data),
             tuning: place(Root::tuning, va).to(root.tuning),
-            pool_descriptors: place(MainConfig::pool_descriptors, main.va)
-                .to(config.pool_descriptors.firmware),
+            pool_descriptors: pool_descriptors?,
+            vertex_buffer_descriptors: vertex_buffer_descriptors?,
+            vertex_buffers: HashMap::new(),
             work: (0..work_channels).map(incoming).collect::<Result<_>>()?,
             control: incoming(channel::CONTROL)?,
             events: Events {
@@ -84,11 +114,26 @@ impl Initdata {
 
     /// The firmware accepts a tree without these, and then does nothing.
     pub fn check_hardware_data(&self, view: &View) -> Result<()> {
-        require_constants::<HardwareData>(
-            &view.bytes(self.hardware_data, HardwareData::SIZE)?,
+        let (bytes, va) = (
+            view.bytes(self.hardware_data, HardwareData::SIZE)?,
             self.hardware_data.va,
+        );
+        require_constants::<HardwareData>(&bytes, va, Silence)?;
+        let chip_id = HardwareData::chip_id;
+        place(chip_id, va).require_value(
+            chip_id.get(&bytes),
+            self.chip.id(),
             Silence,
-        )
+            "this chip is",
+        )?;
+        match self.chip {
+            Chip::M4 => {
+                require_constants::<m4::hardware_data::HardwareDetails>(&bytes, va, Silence)
+            }
+            Chip::A18Pro => {
+                require_constants::<a18pro::hardware_data::HardwareDetails>(&bytes, va, Silence)
+            }
+        }
     }
 }
 
@@ -163,15 +208,23 @@ impl Incoming {
         })
     }
 
-    /// The next record, with its address.
-    pub fn take<T: Wire>(&mut self, view: &View) -> Result<Option<(T, u64)>> {
+    pub fn produced(&self, view: &View) -> Result<u32> {
         let produced = view.get(self.producer, Producer::position)?;
         place(Producer::position, self.producer.va).require(
             produced < RING_ENTRIES,
             Silence,
             "lies outside its ring of 256",
         )?;
-        if produced == self.position {
+        Ok(produced)
+    }
+
+    pub fn has_before(&self, end: u32) -> bool {
+        end != self.position
+    }
+
+    /// The next record before `end`, with its address.
+    pub fn take<T: Wire>(&mut self, view: &View, end: u32) -> Result<Option<(T, u64)>> {
+        if !self.has_before(end) {
             return Ok(None);
         }
         let at = self.ring.element::<T>(self.position);

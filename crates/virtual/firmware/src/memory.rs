@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use russet_firmware_abi::uat::{HALF_BIT, PAGE_BYTES, Physical, Reserved, SECONDARY_ROOT_OFFSET};
+use russet_firmware_abi::uat::{HALF_BIT, Physical, Reserved};
 use russet_memory::{Access, AddressSpace, Backing, Binding, GpuVa, HeapBacking};
 
 /// As on a Mac, memory starts above all registers.
@@ -20,23 +20,35 @@ struct Blocks {
 
 impl Memory {
     /// What the machine's loader sets aside, and its device tree names.
-    pub const RESERVED: Reserved = Reserved {
-        firmware_data: Physical(0),
-        firmware_data_bytes: PAGE_BYTES,
-        context_table: Physical(PAGE_BYTES),
-        firmware_root: Physical(2 * PAGE_BYTES),
-    };
+    pub const RESERVED: Reserved = Reserved::at(Physical(0));
 
     /// Memory that holds only [`Self::RESERVED`].
     pub fn new() -> Self {
-        let mut blocks = Blocks {
+        let memory = Self::empty();
+        memory.attach_at(
+            Physical(0),
+            Arc::new(HeapBacking::new(Reserved::BYTES as usize)),
+        );
+        memory
+    }
+
+    pub fn empty() -> Self {
+        Self(RwLock::new(Blocks {
             by_start: BTreeMap::new(),
             bytes: AddressSpace::default(),
             next: RAM_BASE,
-        };
-        let size_bytes = Self::RESERVED.firmware_root.0 + SECONDARY_ROOT_OFFSET + PAGE_BYTES;
-        blocks.insert(0, Arc::new(HeapBacking::new(size_bytes as usize)));
-        Self(RwLock::new(blocks))
+        }))
+    }
+
+    /// Puts a block of whole pages at this address, unless another is in its way.
+    pub fn attach_at(&self, start: Physical, block: Arc<dyn Backing>) -> Option<()> {
+        let mut blocks = self.blocks_mut();
+        let end = start.0.checked_add(block.size_bytes() as u64)?;
+        let below = blocks.by_start.range(..end).next_back();
+        if below.is_some_and(|(other, block)| other + block.size_bytes() as u64 > start.0) {
+            return None;
+        }
+        blocks.insert(start.0, block)
     }
 
     /// Adds zeroed pages.
@@ -54,11 +66,6 @@ impl Memory {
         blocks.insert(start, block)?;
         blocks.next = start + size_bytes;
         Some(Physical(start))
-    }
-
-    /// Puts a block of whole pages at an address of the caller's choice.
-    pub fn attach_at(&self, start: Physical, block: Arc<dyn Backing>) -> Option<()> {
-        self.blocks_mut().insert(start.0, block)
     }
 
     /// Takes away the block that starts here, and says whether there was one.

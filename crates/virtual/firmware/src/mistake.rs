@@ -16,6 +16,9 @@ pub enum Symptom {
     Crash,
     #[error("The tiler times out")]
     TilerTimeout,
+    /// The model runs such work, and cannot show the damage.
+    #[error("The results may be wrong")]
+    WrongResults,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use russet_firmware_abi::Wire;
 use russet_firmware_abi::mailbox::coprocessor::CONTROL;
 use russet_firmware_abi::mailbox::{Instance, Message};
+use russet_firmware_abi::{Chip, Wire};
 
 use crate::control::Growth;
 use crate::coprocessor::{Coprocessor, MAILBOX};
@@ -12,12 +12,15 @@ use crate::initdata::Initdata;
 use crate::mistake::{Mistake, Place, Result, Symptom};
 use crate::queues::Queues;
 use crate::translation::{Tlb, View};
-use crate::{Injection, Report};
+use crate::{Injection, Report, m4};
 
 /// Later reports are dropped until the host takes these.
 const MOST_REPORTS: usize = 256;
 
 pub struct State {
+    pub chip: Chip,
+    /// Counts resets, so that a job which outlives one leaves no trace.
+    pub life: u64,
     pub view: View,
     pub gpu_registers: HashMap<u32, u64>,
     pub coprocessors: [Coprocessor; 2],
@@ -33,8 +36,10 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(view: View) -> Self {
+    pub fn new(chip: Chip, view: View) -> Self {
         Self {
+            chip,
+            life: 0,
             view,
             gpu_registers: HashMap::new(),
             coprocessors: Default::default(),
@@ -50,8 +55,16 @@ impl State {
     }
 
     pub fn write_coprocessor(&mut self, instance: Instance, offset: u32, value: u64) {
+        let was_running = self.coprocessors[instance as usize].running;
         let outcome = match self.coprocessors[instance as usize].write(offset, value) {
             Ok(Some(message)) if !self.dead => self.answer(instance, message),
+            Ok(None)
+                if self.chip == Chip::M4
+                    && !was_running
+                    && self.coprocessors[instance as usize].running =>
+            {
+                m4::check_start(&self.view.0, instance)
+            }
             other => other.map(drop),
         };
         self.suffer_on(instance, outcome);
@@ -62,7 +75,8 @@ impl State {
         {
             *self = Self {
                 reports: std::mem::take(&mut self.reports),
-                ..Self::new(self.view.clone())
+                life: self.life + 1,
+                ..Self::new(self.chip, self.view.clone())
             };
         }
     }
@@ -80,7 +94,7 @@ impl State {
         match mistake.symptom {
             Symptom::Crash => self.crash(instance, &mistake.to_string()),
             Symptom::Silence => self.dead = true,
-            Symptom::NeverRuns | Symptom::TilerTimeout => {}
+            Symptom::NeverRuns | Symptom::TilerTimeout | Symptom::WrongResults => {}
         }
         self.report(Report::Mistake(mistake));
         None
@@ -117,7 +131,7 @@ impl State {
     fn answer(&mut self, instance: Instance, message: Message) -> Result<()> {
         match message {
             Message::Initdata { address } => self.start(instance, address),
-            Message::OpenControl {} => {
+            Message::OpenControl {} if self.chip == Chip::A18Pro => {
                 let secondary = Place {
                     structure: "SecondaryCoprocessor",
                     field: "control",
@@ -147,13 +161,13 @@ impl State {
             }
             other => Err(MAILBOX.mistake(
                 Symptom::Silence,
-                format_args!("is {other:?}, which only the firmware sends"),
+                format_args!("is {other:?}, which no host sends to this chip"),
             )),
         }
     }
 
     fn start(&mut self, instance: Instance, address: u64) -> Result<()> {
-        let initdata = Initdata::read(&self.view, instance, address)?;
+        let initdata = Initdata::read(&self.view, self.chip, instance, address)?;
         let ours = initdata.hardware_data;
         for other in self.instances.iter().flatten() {
             ours.from.require_value(
@@ -163,7 +177,12 @@ impl State {
                 "both instances must share the one at",
             )?;
         }
-        self.instances[instance as usize] = Some(initdata);
+        let initdata = self.instances[instance as usize].insert(initdata);
+        if self.chip == Chip::M4 {
+            // Its status block is its only answer, and it needs no prompt to read its control ring.
+            initdata.check_hardware_data(&self.view)?;
+            return self.read_control(instance);
+        }
         self.coprocessors[instance as usize].send(Message::InitdataAccepted {});
         Ok(())
     }

@@ -23,7 +23,7 @@ pub fn entry(memory: &Memory, at: Physical) -> u64 {
 }
 
 /// The leaf table for `va`, or else the log of the size of the hole that it lies in.
-fn leaf_table(memory: &Memory, context: u8, va: u64) -> std::result::Result<Physical, u32> {
+pub fn leaf_table(memory: &Memory, context: u8, va: u64) -> std::result::Result<Physical, u32> {
     let follow = |at, hole_bits| uat::target(entry(memory, at)).ok_or(hole_bits);
     let top = follow(Memory::RESERVED.root_entry(context, va), HALF_BIT)?;
     let middle = follow(TOP.entry(top, va), TOP.shift)?;

@@ -1,11 +1,11 @@
 //! The firmware's side of a tiled vertex buffer: it takes in the blocks that the host has added.
 
 use russet_firmware_abi::vertex_buffer::{
-    BLOCK_BYTES, Block, BlockControl, MOST_BLOCKS, Manager, PAGES_PER_BLOCK,
+    BLOCK_BYTES, Block, BlockControl, Descriptor, Manager, PAGES_PER_BLOCK,
 };
 use russet_memory::{AddressSpace, GpuVa, PAGE_BYTES};
 
-use crate::mistake::Symptom::TilerTimeout;
+use crate::mistake::Symptom::{NeverRuns, TilerTimeout};
 use crate::mistake::{Result, place};
 use crate::translation::{Pointer, View};
 
@@ -52,7 +52,13 @@ impl VertexBuffer {
         let (manager, va): (Manager, _) = (view.read(self.manager)?, self.manager.va);
         let control: BlockControl =
             view.read(place(Manager::block_control, va).to(manager.block_control))?;
-        let (before, limit) = (self.blocks, manager.block_limit.min(MOST_BLOCKS));
+        let (before, limit) = (
+            self.blocks,
+            manager
+                .block_limit
+                .min(manager.list_bytes / (PAGES_PER_BLOCK * 4))
+                .min(u16::MAX.into()),
+        );
         let rule = format_args!(
             "is {}, but must be above {before} and at most {limit}",
             control.total
@@ -97,4 +103,25 @@ impl VertexBuffer {
         view.set(self.manager, Manager::page_count, grown.page_count)?;
         view.set(self.manager, Manager::last_page, grown.last_page)
     }
+}
+
+/// Before a buffer's first use, the GPU's own record of its slot must say what its manager says.
+/// One left by an earlier buffer does not. Records of other slots do no harm.
+pub fn check_descriptor(view: &View, descriptors: Pointer, manager: Pointer) -> Result<()> {
+    let manager: Manager = view.read(manager)?;
+    let at = descriptors.element::<Descriptor>(manager.slot);
+    let (found, wanted): (Descriptor, _) = (view.read(at)?, Descriptor::of(&manager));
+    [
+        (Descriptor::page_list, found.page_list, wanted.page_list),
+        (Descriptor::page_count, found.page_count, wanted.page_count),
+    ]
+    .into_iter()
+    .try_for_each(|(field, found, wanted)| {
+        place(field, at.va).require_value(
+            found,
+            wanted,
+            NeverRuns,
+            "a record that is not stale has the manager's",
+        )
+    })
 }

@@ -1,23 +1,23 @@
-//! Builds the initdata tree.
+//! Starts both instances, and builds their initdata.
 //!
 //! Nobody knows which of the recorded addresses the firmware depends on, so all are kept.
 
-use russet_firmware_abi::a18pro::hardware_data::{self, HardwareData, Region};
+use russet_firmware_abi::a18pro::hardware_data::{HardwareDetails, Region, register_windows};
 use russet_firmware_abi::a18pro::initdata::*;
-use russet_firmware_abi::channel::{self, Channel, Engine, PRIORITIES, ReportChannel, control};
-use russet_firmware_abi::uat::{
-    FIRMWARE_BASE, PAGE_BYTES, Physical, Protection, SECONDARY_ROOT_OFFSET, TOP,
+use russet_firmware_abi::channel::control;
+use russet_firmware_abi::initdata::{Root, Status, TwoViews};
+use russet_firmware_abi::mailbox::{Block, Instance, Message, gpu};
+use russet_firmware_abi::uat::{FIRMWARE_BASE, Physical, Protection, SECONDARY_ROOT_OFFSET, TOP};
+use russet_firmware_abi::{Chip, Structure, Wire};
+
+use crate::channels::{Cursors, Outgoing};
+use crate::initdata::{
+    Initdata, Site, WORK_CHANNELS, allocate, allocate_two_views, by_engine, channel_table,
+    map_registers, work_ring,
 };
-use russet_firmware_abi::{Structure, Wire};
-
-use super::Platform;
-use super::channels::{Incoming, Outgoing};
-use super::firmware_memory::FirmwareMemory;
-use crate::memory::{Holder, Object};
-use crate::{Bus, Result};
-
-/// An object's offset from [`FIRMWARE_BASE`], its pages and their protection.
-type Site = (u64, u64, Protection);
+use crate::memory::{FirmwareMemory, Object, set_context};
+use crate::rtkit::Mailbox;
+use crate::{Bus, Platform, Result};
 
 const STATE: Site = (0x2_0000, 0x5e, Protection::FIRMWARE_SHARED);
 const TUNING: Site = (0x1a_0000, 1, Protection::FIRMWARE_READ_ONLY);
@@ -53,14 +53,6 @@ mod state {
     pub const POWER_SETTINGS: u64 = 0xe780;
     pub const STATUS: [u64; 2] = [0xee40, 0xc_3100];
     pub const SECONDARY_STATUS: u64 = 0x17_7400;
-    /// From an instance's status: the cursors and rings of events, trace, and two of statistics.
-    pub const REPORTS: [(u64, u64); 4] = [
-        (0x40, 0x2c0),
-        (0x80, 0x4ac0),
-        (0x240, 0xa_6ac0),
-        (0x280, 0xa_fac0),
-    ];
-    pub const UNKNOWN_CHANNEL: u64 = 0x2_d2c0;
 }
 
 /// Offsets in [`BUNDLE`], which starts with the hardware data.
@@ -69,57 +61,49 @@ mod bundle {
     pub const SECONDARY_VIEW: u64 = 0x5240;
     pub const UNKNOWN: u64 = 0xc500;
     pub const WORK_RINGS: u64 = 0xc5c0;
-    pub const ENGINE_STRIDE: u64 = 0x6000;
-    pub const PRIORITY_STRIDE: u64 = 0x1800;
     pub const MAIN_CONFIGS: [u64; 2] = [0x1_e5c0, 0x2_2a80];
 }
 
 const FIRMWARE_CONTROL_RING: u64 = 0x40;
-pub const WORK_CHANNELS: usize = channel::CONTROL;
 
-/// What the running driver needs of the tree.
-#[derive(Default)]
-pub struct Initdata {
-    pub roots: [u64; 2],
-    pub work: [Outgoing; WORK_CHANNELS],
-    pub control: Outgoing,
-    pub events: [Incoming; 2],
-    pub vertex_buffer_descriptors: Object,
-    pub pool_descriptors: Object,
+pub fn start(bus: &dyn Bus, memory: &mut FirmwareMemory, platform: &Platform) -> Result<Initdata> {
+    let mailboxes = Instance::ALL.map(Mailbox);
+    mailboxes
+        .iter()
+        .try_for_each(|mailbox| mailbox.greet(bus))?;
+    let (initdata, roots) = build(bus, memory, platform)?;
+    set_context(bus, &platform.reserved, 0, Some(memory.low.table.top()));
+    bus.write_register(Block::Gpu, gpu::UNKNOWN_D06030, 0);
+    for (mailbox, address) in mailboxes.iter().zip(roots) {
+        mailbox.start_gpu_endpoints(bus)?;
+        mailbox.send(bus, Message::Initdata { address })?;
+    }
+    for mailbox in mailboxes {
+        mailbox.await_acceptance(bus, |message| message == Some(Message::InitdataAccepted {}))?;
+    }
+    for mailbox in mailboxes {
+        mailbox.send(bus, Message::OpenControl {})?;
+    }
+    Ok(initdata)
 }
 
-pub fn build(bus: &dyn Bus, memory: &mut FirmwareMemory, platform: &Platform) -> Result<Initdata> {
-    map_registers(bus, memory)?;
-    let mut views = [(Object::default(), TwoViews::ZERO); 4];
-    for (view, (site, gpu)) in views.iter_mut().zip(TWO_VIEWS) {
-        let object = allocate(bus, memory, site)?;
-        memory.low.alias_at(
-            bus,
-            Holder::Device,
-            gpu,
-            object.physical,
-            site.1 * PAGE_BYTES,
-            Protection::GPU_READ_WRITE,
-        )?;
-        *view = (
-            object,
-            TwoViews {
-                gpu,
-                firmware: object.va,
-            },
-        );
-    }
+/// Also gives the address of each instance's root.
+fn build(
+    bus: &dyn Bus,
+    memory: &mut FirmwareMemory,
+    platform: &Platform,
+) -> Result<(Initdata, [u64; 2])> {
+    map_registers(bus, memory, register_windows().map(|(_, window)| window))?;
+    let views = allocate_two_views(bus, memory, TWO_VIEWS)?;
     let [vertex_buffers, pools, first_region, second_region] = views;
     let mut allocate = |site| allocate(bus, memory, site);
     let (state, bundle, tuning) = (allocate(STATE)?, allocate(BUNDLE)?, allocate(TUNING)?);
 
-    let (regions, unknown_page) = (
-        Region::pair(first_region.1, second_region.1),
-        allocate(UNKNOWN_PAGE)?.va,
-    );
-    bundle.build::<HardwareData>(bus, |out| {
-        HardwareData::build(out, &platform.performance, regions, unknown_page)
-    })?;
+    let details = HardwareDetails {
+        regions: Region::pair(first_region.1, second_region.1),
+        unknown_page: allocate(UNKNOWN_PAGE)?.va,
+    };
+    bundle.build::<HardwareDetails>(bus, |out| details.build(out, &platform.performance))?;
     tuning.build::<Tuning>(bus, |out| {
         Tuning {
             pool_gate: POOL_GATE,
@@ -145,7 +129,7 @@ pub fn build(bus: &dyn Bus, memory: &mut FirmwareMemory, platform: &Platform) ->
         unknown_008: [bundle.va + bundle::UNKNOWN; 2],
         ..MainConfig::ZERO
     };
-    let mut primary = MainConfig {
+    let primary = MainConfig {
         bundle_views: bundle::VIEWS.map(|offset| bundle.va + offset),
         unknown_2d0: allocate(UNKNOWN_CACHED_PAGE)?.va,
         vertex_buffer_descriptors: vertex_buffers.1,
@@ -154,11 +138,6 @@ pub fn build(bus: &dyn Bus, memory: &mut FirmwareMemory, platform: &Platform) ->
         first_opcode: control::OPEN_PRIMARY,
         ..common
     };
-    primary
-        .channels
-        .iter_mut()
-        .zip(&work)
-        .for_each(|(entry, channel)| *entry = channel.entry());
     let secondary = MainConfig {
         vertex_buffer_descriptors: TwoViews {
             firmware: 0,
@@ -176,7 +155,7 @@ pub fn build(bus: &dyn Bus, memory: &mut FirmwareMemory, platform: &Platform) ->
     let root = Root {
         scratch: allocate(SCRATCH)?.va,
         tuning: tuning.va,
-        ..Root::NEW
+        ..Root::new(Chip::A18Pro)
     };
     let primary_root = Root {
         primary_status: state.va + state::PRIMARY_STATUS,
@@ -196,26 +175,20 @@ pub fn build(bus: &dyn Bus, memory: &mut FirmwareMemory, platform: &Platform) ->
                 bundle.at(which(bundle::MAIN_CONFIGS)),
             );
             let ring = main.at(MainConfig::first_opcode.at(0));
-            let mut control = Outgoing {
-                cursors: state.at(which(state::CONTROL_CURSORS)),
+            let mut control = Outgoing::new(
+                Cursors::Memory(state.at(which(state::CONTROL_CURSORS))),
                 ring,
-                position: 0,
-            };
-            let (events, reports) = report_channels(status);
-            let entries = [control.entry()].into_iter().chain(reports);
-            config
-                .channels
-                .iter_mut()
-                .skip(channel::CONTROL)
-                .zip(entries)
-                .for_each(|(slot, entry)| *slot = entry);
+            );
+            let events;
+            (config.channels, events) =
+                channel_table((root.instance == 0).then_some(&work), &control, status);
             main.build::<MainConfig>(bus, |out| {
                 config.put_at(out, 0);
                 if root.instance == 0 {
                     MainConfigAtBoot::put_constants(out, 0);
                 }
             })?;
-            control.push(bus, config.first_opcode);
+            control.push_opcode(bus, config.first_opcode);
             status.write(bus, Status::ZERO);
             let place = allocate(site)?;
             place.write(
@@ -238,14 +211,15 @@ pub fn build(bus: &dyn Bus, memory: &mut FirmwareMemory, platform: &Platform) ->
     )?;
 
     mirror(bus, platform.reserved.firmware_root);
-    Ok(Initdata {
-        roots: [first.0, second.0],
+    let initdata = Initdata {
         work,
         control: first.1,
         events: [first.2, second.2],
         vertex_buffer_descriptors: vertex_buffers.0,
         pool_descriptors: pools.0,
-    })
+        ..Initdata::default()
+    };
+    Ok((initdata, [first.0, second.0]))
 }
 
 /// Copies the one top entry that covers all of the host's objects to the secondary's table.
@@ -258,77 +232,16 @@ pub fn mirror(bus: &dyn Bus, primary: Physical) {
     );
 }
 
-fn allocate(
-    bus: &dyn Bus,
-    memory: &mut FirmwareMemory,
-    (offset, pages, protection): Site,
-) -> Result<Object> {
-    memory.high.allocate_at(
-        bus,
-        Holder::Device,
-        FIRMWARE_BASE + offset,
-        pages * PAGE_BYTES,
-        protection,
-    )
-}
-
-fn map_registers(bus: &dyn Bus, memory: &mut FirmwareMemory) -> Result<()> {
-    for (_, window) in hardware_data::register_windows().filter(|(_, window)| window.va != 0) {
-        let (lead, [size_bytes, _]) = (window.va % PAGE_BYTES, window.size_bytes);
-        let (va, start) = (window.va - lead, Physical(window.physical - lead));
-        memory.high.alias_at(
-            bus,
-            Holder::Device,
-            va,
-            start,
-            lead + u64::from(size_bytes),
-            Protection::FIRMWARE_REGISTERS,
-        )?;
-    }
-    Ok(())
-}
-
 fn work_channels(state: Object, bundle: Object) -> [Outgoing; WORK_CHANNELS] {
     core::array::from_fn(|channel| {
-        let engine = (channel % Engine::ALL.len()) as u64;
-        let rank = u64::from(PRIORITIES) - 1 - (channel / Engine::ALL.len()) as u64;
-        Outgoing {
-            cursors: state.at(engine * state::ENGINE_STRIDE + rank * state::PRIORITY_STRIDE),
-            ring: bundle.at(bundle::WORK_RINGS
-                + engine * bundle::ENGINE_STRIDE
-                + rank * bundle::PRIORITY_STRIDE),
-            position: 0,
-        }
+        let cursors = state.at(by_engine(
+            channel,
+            state::ENGINE_STRIDE,
+            state::PRIORITY_STRIDE,
+        ));
+        Outgoing::new(
+            Cursors::Memory(cursors),
+            work_ring(bundle.at(bundle::WORK_RINGS), channel),
+        )
     })
-}
-
-/// The rings of an instance with this status, and the channel entries that follow control's.
-fn report_channels(status: Object) -> (Incoming, [Channel; 3]) {
-    let [events, trace, statistics, more] =
-        state::REPORTS.map(|(cursors, ring)| (status.at(cursors), status.at(ring)));
-    let entry = |first: (Object, Object), second: (Object, Object)| {
-        let mut bytes = [0; Channel::SIZE];
-        ReportChannel {
-            cursors: first.0.va,
-            ring: first.1.va,
-            second_cursors: second.0.va,
-            second_ring: second.1.va,
-        }
-        .put_at(&mut bytes, 0);
-        Channel::get_at(&bytes, 0)
-    };
-    let unknown = Channel {
-        consumers: [status.va + state::UNKNOWN_CHANNEL, 0],
-        ..Channel::ZERO
-    };
-    let incoming = Incoming {
-        cursors: events.0,
-        ring: events.1,
-        ignored: [trace.0, statistics.0, more.0],
-        position: 0,
-    };
-    (
-        incoming,
-        [entry(events, trace), entry(statistics, more), unknown],
-    )
 }

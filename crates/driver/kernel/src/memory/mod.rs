@@ -1,11 +1,13 @@
 //! Page tables, and the kernel's own objects in them.
 
+mod firmware;
 mod object;
 mod page_table;
 mod space;
 
 use alloc::vec::Vec;
 
+pub use firmware::{FirmwareMemory, set_context};
 pub use object::Object;
 pub use page_table::{PageTable, Pages};
 pub use space::{Holder, Space};

@@ -2,13 +2,14 @@
 
 use russet_firmware::{Memory, Work};
 use russet_firmware_abi::Structure;
-use russet_firmware_abi::a18pro::initdata::{MainConfig, MainConfigAtBoot, Root, TuningAtBoot};
+use russet_firmware_abi::a18pro::initdata::{MainConfig, MainConfigAtBoot, TuningAtBoot};
+use russet_firmware_abi::initdata::Root;
 use russet_firmware_abi::mailbox::coprocessor::{SEND, SEND_ENDPOINT};
 use russet_firmware_abi::mailbox::{Block, Instance, Message};
 use russet_firmware_abi::uat::{
     self, FIRMWARE_BASE, LEAF, MIDDLE, PAGE_BYTES, Physical, Protection, SECONDARY_ROOT_OFFSET, TOP,
 };
-use russet_kernel::{Bus, PageTable, Pages};
+use russet_kernel::{Bus, Chip, PageTable, Pages};
 use serde_json::Value;
 
 use crate::records::{self, list, number, numbers};
@@ -47,7 +48,7 @@ fn the_core_makes_the_recorded_writes_in_order() {
         return;
     };
     for kind in ["render", "compute"] {
-        let machine = Machine::new();
+        let machine = Machine::new(Chip::A18Pro);
         let driver = Driver::boot(&machine).unwrap();
         let submit = if kind == "render" {
             Driver::render
@@ -65,7 +66,7 @@ fn the_core_leaves_the_recorded_initdata_in_memory() {
     let Some(records) = records::load() else {
         return;
     };
-    let machine = Machine::with_hook(move |machine, instance, message| {
+    let machine = Machine::with_hook(Chip::A18Pro, move |machine, instance, message| {
         if (instance, message)
             != (
                 Instance::Primary,
@@ -121,7 +122,7 @@ fn page_tables_give_the_recorded_walks() {
     let Some(records) = records::load() else {
         return;
     };
-    let machine = &Machine::new();
+    let machine = &Machine::new(Chip::A18Pro);
     let tops = [
         machine.allocate(PAGE_BYTES).unwrap(),
         Memory::RESERVED.firmware_root,
@@ -235,7 +236,7 @@ fn fill_pages(machine: &Machine, image: &Value) {
 fn replay(records: &[Value], kind: &str) -> Vec<Work> {
     let [first, second] =
         ["initdata", "doorbell"].map(|stage| named(records, &format!("image.{kind}.at_{stage}")));
-    let machine = &Machine::new();
+    let machine = &Machine::new(Chip::A18Pro);
     map_image(machine, first);
     fill_pages(machine, first);
     for (block, offset, value) in host_writes(records, kind) {

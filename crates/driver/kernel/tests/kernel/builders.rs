@@ -1,18 +1,22 @@
 //! Feeds each record's inputs to the builders that the core calls, and compares every byte.
 
-use russet_firmware_abi::Wire;
-use russet_firmware_abi::a18pro::hardware_data::{HardwareData, Performance, Region};
+use russet_firmware_abi::a18pro::hardware_data::{HardwareDetails, Region};
 use russet_firmware_abi::a18pro::initdata::*;
-use russet_firmware_abi::a18pro::pool::{Pool, PoolBuffer, PoolDescriptor};
 use russet_firmware_abi::a18pro::queue::*;
-use russet_firmware_abi::a18pro::registers::{Write, binding};
-use russet_firmware_abi::a18pro::render::{self, AuxiliaryFramebuffer, Pass, Program};
+use russet_firmware_abi::a18pro::render::{self, AuxiliaryFramebuffer};
 use russet_firmware_abi::a18pro::{compute, render_registers};
 use russet_firmware_abi::channel::{Channel, ChannelSlot, Engine, control};
+use russet_firmware_abi::hardware_data::Performance;
+use russet_firmware_abi::initdata::{LevelDescriptor, Root, Status, TwoViews};
+use russet_firmware_abi::pool::{self, Pool, PoolDescriptor};
+use russet_firmware_abi::queue::{JobList, JobState, Kick, Placement};
+use russet_firmware_abi::registers::Write;
+use russet_firmware_abi::render::{Pass, Program, Resources};
 use russet_firmware_abi::uat::FIRMWARE_BASE;
 use russet_firmware_abi::vertex_buffer::{
     Block, BlockControl, CONTEXT_BASE, Manager, Scene, Scenes,
 };
+use russet_firmware_abi::{Chip, Wire};
 use russet_uapi::asahi::{CmdCompute, CmdRender, RENDER_PROCESS_EMPTY_TILES, ZlsBuffer};
 use serde_json::Value;
 
@@ -27,6 +31,8 @@ const CLIENTS: [&str; 3] = [
 /// Where the recorded start has what its records do not list among their inputs.
 const LOW_ALIASES: u64 = 0x70_0000_0000;
 const ITEMS: u64 = FIRMWARE_BASE + 0xc001_8000;
+const CHIP: Chip = Chip::A18Pro;
+const POOLS: pool::Shape = CHIP.facts().pool;
 const POOL_STRIDE: u64 = 0x10_8000;
 
 #[test]
@@ -99,7 +105,11 @@ fn initdata(name: &str, inputs: &Value, out: &mut [u8]) {
                 views(&inputs["region_records"][0]),
                 views(&inputs["region_records"][1]),
             );
-            HardwareData::build(out, &performance, regions, FIRMWARE_BASE + 0x15d_8000);
+            HardwareDetails {
+                regions,
+                unknown_page: FIRMWARE_BASE + 0x15d_8000,
+            }
+            .build(out, &performance);
         }
         "region_c" => Tuning {
             pool_gate: POOL_GATE,
@@ -126,7 +136,7 @@ fn initdata(name: &str, inputs: &Value, out: &mut [u8]) {
             primary_status: n("status_b"),
             power_settings: n("secondary_extra_0"),
             secondary_status: n("secondary_extra_1"),
-            ..Root::NEW
+            ..Root::new(CHIP)
         }
         .put_at(out, 0),
         _ => {
@@ -173,6 +183,7 @@ fn scenes(counters: u64, block_control: u64) -> Scenes {
         gpu_counters: CONTEXT_BASE + 0x8_0000,
         counters,
         scratch: CONTEXT_BASE + 0x17_8000,
+        scratch_bytes: CHIP.facts().vertex_buffer.scene_scratch_bytes,
         block_control,
     }
 }
@@ -212,7 +223,7 @@ fn vertex_buffer(name: &str, inputs: &Value, out: &mut [u8]) {
                 block_list,
                 block_control,
                 counter,
-                ..Manager::ZERO
+                ..CHIP.facts().vertex_buffer.manager()
             };
             manager.with_blocks(n("group_count") as u32).put_at(out, 0);
         }
@@ -222,7 +233,7 @@ fn vertex_buffer(name: &str, inputs: &Value, out: &mut [u8]) {
 fn structure(name: &str, inputs: &Value, out: &mut [u8]) {
     let n = |key: &str| number(&inputs[key]);
     let spaced =
-        |count: u64| (0..count).map(|index| PoolBuffer::at(n("buffer_base") + index * POOL_STRIDE));
+        |count: u64| (0..count).map(|index| POOLS.buffer(n("buffer_base") + index * POOL_STRIDE));
     match name {
         "compute.compact_control_support" | "compute.class1_support" | "compute.shared_support" => {
             let mut pool = Pool {
@@ -234,7 +245,7 @@ fn structure(name: &str, inputs: &Value, out: &mut [u8]) {
                 counter: n("firmware_state"),
                 unknown_54: n("field_54") as u32,
                 unknown_5c: n("field_5c") as u32,
-                ..Pool::new(n("resource_class") as u32)
+                ..POOLS.pool(n("resource_class") as u32)
             };
             if n("word_20") != 0 {
                 (pool.unknown_20, pool.page_counts[0]) =
@@ -247,7 +258,7 @@ fn structure(name: &str, inputs: &Value, out: &mut [u8]) {
             list(&inputs["buffer_bases"])
                 .iter()
                 .map(number)
-                .map(PoolBuffer::at),
+                .map(|va| POOLS.buffer(va)),
         ),
         "compute.operand_table" => put_all(out, spaced(n("entries"))),
         "render.partial_operand_table" => put_all(out, spaced(n("buffer_count"))),
@@ -337,7 +348,7 @@ fn structure(name: &str, inputs: &Value, out: &mut [u8]) {
                 times: [n("status_a"), n("status_b")],
                 user_times: [n("user_timestamp_start"), n("user_timestamp_end")],
                 status: n("zero_page"),
-                gpu_status: 0,
+                ..Default::default()
             };
             compute::build(
                 out,
@@ -355,7 +366,7 @@ fn structure(name: &str, inputs: &Value, out: &mut [u8]) {
             last: n("self_addr"),
         }
         .put_at(out, 0),
-        "queue.pointers" => QueueCursors::ZERO.put_at(out, 0),
+        "queue.pointers" => RingSize::ZERO.put_at(out, 0),
         "queue.info" => QueueRecord {
             cursors: n("pointers_addr"),
             ring: n("ring_addr"),
@@ -377,6 +388,7 @@ fn structure(name: &str, inputs: &Value, out: &mut [u8]) {
         .announce(engine(inputs), 0)
         .put_at(out, 0),
         "queue.channel_slot" => ChannelSlot {
+            sequence: 0,
             queue: n("queue_addr"),
             engine: engine(inputs) as u32,
             head: n("write_index") as u16,
@@ -410,7 +422,7 @@ fn registers(name: &str, inputs: &Value) -> Vec<Write> {
             cdm_ctrl_stream_base: n("cdm_base"),
             ..Default::default()
         };
-        let resources = compute::Resources {
+        let resources = russet_firmware_abi::compute::Resources {
             usc_base: n("usc_exec_base"),
             preemption: n("preempt_base"),
             scratch: n("operand_state_base"),
@@ -445,7 +457,7 @@ fn registers(name: &str, inputs: &Value) -> Vec<Write> {
 fn with_render<T>(
     item: &Value,
     parameters: &Value,
-    build: impl FnOnce(&Pass, &render::Resources, [Placement; 2]) -> T,
+    build: impl FnOnce(&Pass, &Resources, [Placement; 2]) -> T,
 ) -> T {
     let (n, p) = (
         |key: &str| number(&item[key]),
@@ -505,16 +517,17 @@ fn with_render<T>(
         end_of_tile: program("store"),
         partial_background: program("partial_load"),
         partial_end_of_tile: program("partial_store"),
-        ..Pass::new(&command)
+        ..render::pass(&command)
     };
     let index = n("item_index");
-    let resources = render::Resources {
+    let resources = Resources {
         tile_map: p("tilemap"),
         heap_metadata: p("heapmeta"),
         tail_pointers: p("tpc"),
         preemption: p("deflake_3"),
         auxiliary_framebuffer: p("aux_fb"),
         scene: scenes(0, 0).scene(1),
+        slot: 0,
         firmware_manager: n("shared_object"),
         firmware_scene: n("pool_b") + index * Scene::SIZE as u64,
         firmware_empty_scene: n("zero_object"),
@@ -532,6 +545,7 @@ fn with_render<T>(
         user_times: ["start", "end"].map(|edge| p(&format!("{stage}_user_timestamp_{edge}"))),
         status: FIRMWARE_BASE + status + index * 0x40,
         gpu_status: p(&format!("{stage}_status")),
+        ..Default::default()
     };
     let tiling = place(0, "ta", ["timestamp_a", "ta_timestamp_end"], 0x161_0000);
     build(

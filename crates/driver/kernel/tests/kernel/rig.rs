@@ -7,23 +7,33 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use russet_firmware::{Firmware, Memory, Mistake, Report};
 use russet_firmware_abi::Wire;
-use russet_firmware_abi::a18pro::hardware_data::Performance;
-use russet_firmware_abi::a18pro::render::USC_BASE;
 use russet_firmware_abi::mailbox::{Block, Instance, Message, coprocessor};
+use russet_firmware_abi::render::USC_BASE;
 use russet_firmware_abi::uat::{self, LEAF, MIDDLE, PAGE_BYTES, Physical, Protection, TOP};
 use russet_firmware_abi::vertex_buffer::CONTEXT_BASE;
-use russet_gpu::{Chip, Config, Gpu};
-use russet_kernel::a18pro::{Command, Device, Fence, Platform, QueueId, VmId};
-use russet_kernel::{Bus, Pages, Result};
+use russet_gpu::{Config, Gpu};
+use russet_kernel::{Bus, Chip, Command, Device, Fence, Pages, Platform, QueueId, Result, VmId};
 use russet_streams::apple9::{cdm, vdm};
 use russet_uapi::asahi::{CmdCompute, CmdRender};
 
 pub const KERNEL_RANGE: Range<u64> = 3 << 40..(3 << 40) + (1 << 29);
-/// A page with an empty stream of each kind.
 pub const STREAMS: u64 = CONTEXT_BASE + (64 << 20);
 const VERTEX_STREAM_OFFSET: u64 = 0x100;
 
 type Hook = Box<dyn Fn(&Machine, Instance, Message) + Send + Sync>;
+
+/// Declares a test of each chip for each function that takes one.
+macro_rules! on_both_chips {
+    ($($name:ident),* $(,)?) => {
+        mod on_m4 {
+            $(#[test] fn $name() { super::$name(russet_kernel::Chip::M4) })*
+        }
+        mod on_a18pro {
+            $(#[test] fn $name() { super::$name(russet_kernel::Chip::A18Pro) })*
+        }
+    };
+}
+pub(crate) use on_both_chips;
 
 pub struct Machine {
     pub firmware: Firmware,
@@ -37,16 +47,19 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new() -> Self {
-        Self::with_hook(|_, _, _| {})
+    pub fn new(chip: Chip) -> Self {
+        Self::with_hook(chip, |_, _, _| {})
     }
 
-    pub fn with_hook(hook: impl Fn(&Self, Instance, Message) + Send + Sync + 'static) -> Self {
+    pub fn with_hook(
+        chip: Chip,
+        hook: impl Fn(&Self, Instance, Message) + Send + Sync + 'static,
+    ) -> Self {
         static TICKS: AtomicU64 = AtomicU64::new(1);
         let (gpu, memory) = (
             Gpu::new(Config {
                 threads: 1,
-                ..Config::new(Chip::A18Pro)
+                ..Config::new(chip.uapi())
             }),
             Arc::new(Memory::new()),
         );
@@ -59,6 +72,28 @@ impl Machine {
             allocations: Mutex::default(),
             countdown: u64::MAX.into(),
             hook: Box::new(hook),
+        }
+    }
+
+    pub fn platform(&self) -> Platform {
+        Platform {
+            vertex_buffer_limit_bytes: 1 << 19,
+            ..Platform::nominal(self.firmware.chip(), Memory::RESERVED)
+        }
+    }
+
+    /// A page with an empty stream of each kind, to map at [`STREAMS`].
+    pub fn streams(&self) -> Pages {
+        let start = self.memory.allocate(PAGE_BYTES).unwrap();
+        self.store(start, cdm::Block::Terminate.encode()[0]);
+        self.store(
+            start + VERTEX_STREAM_OFFSET,
+            vdm::Block::Terminate.encode()[0],
+        );
+        Pages {
+            start,
+            protection: Protection::GPU_READ_ONLY,
+            repeat: false,
         }
     }
 
@@ -175,14 +210,9 @@ pub type Signals = Vec<(u64, Result<()>)>;
 
 impl<'a> Driver<'a> {
     pub fn boot(machine: &'a Machine) -> Result<Self> {
-        let platform = Platform {
-            reserved: Memory::RESERVED,
-            performance: Performance::NOMINAL,
-            vertex_buffer_limit_bytes: 1 << 19,
-        };
         Ok(Self {
             machine,
-            device: Mutex::new(Device::boot(machine, platform)?),
+            device: Mutex::new(Device::boot(machine, machine.platform())?),
         })
     }
 
@@ -192,24 +222,9 @@ impl<'a> Driver<'a> {
 
     /// An address space with [`STREAMS`], and a queue in it.
     pub fn client(&self) -> Result<(VmId, QueueId)> {
-        let start = self.machine.memory.allocate(PAGE_BYTES).unwrap();
-        self.machine.store(start, cdm::Block::Terminate.encode()[0]);
-        self.machine.store(
-            start + VERTEX_STREAM_OFFSET,
-            vdm::Block::Terminate.encode()[0],
-        );
         let mut device = self.device();
         let vm = device.create_vm(KERNEL_RANGE)?;
-        device.map(
-            vm,
-            STREAMS,
-            PAGE_BYTES,
-            Pages {
-                start,
-                protection: Protection::GPU_READ_ONLY,
-                repeat: false,
-            },
-        )?;
+        device.map(vm, STREAMS, PAGE_BYTES, self.machine.streams())?;
         Ok((vm, device.create_queue(vm, USC_BASE)?))
     }
 

@@ -1,21 +1,31 @@
 //! The core at work, and when things fail under it.
 
-use std::sync::atomic::Ordering;
-
 use russet_firmware::{Injection, Report, Work};
 use russet_firmware_abi::crash_log;
+use russet_firmware_abi::registers::CDM_STREAM;
+use russet_firmware_abi::render::USC_BASE;
 use russet_firmware_abi::uat::{PAGE_BYTES, Protection};
-use russet_kernel::a18pro::{Command, Fence, QUEUE_DEPTH};
-use russet_kernel::{Error, Pages, Result};
+use russet_kernel::{Chip, Command, Error, Fence, Pages, QUEUE_DEPTH};
 use russet_uapi::asahi::{
     BgEot, CmdRender, RENDER_DBIAS_IS_INT, RENDER_PROCESS_EMPTY_TILES, ZlsBuffer,
 };
 
-use crate::rig::{self, Driver, KERNEL_RANGE, Machine, STREAMS};
+use crate::rig::{self, Driver, KERNEL_RANGE, Machine, STREAMS, on_both_chips};
 
-#[test]
-fn fences_signal_in_order_while_every_ring_wraps() {
-    let machine = Machine::new();
+on_both_chips!(
+    fences_signal_in_order_while_every_ring_wraps,
+    a_render_reaches_the_gpu_as_it_was_submitted,
+    timestamps_land_in_the_clients_page,
+    a_fault_stays_in_its_address_space,
+    injected_failures,
+    random_calls_break_no_rule_of_the_firmware,
+    commands_run_in_their_order_across_engines,
+    a_snapshot_lists_the_waiting_work,
+    queues_run_out_and_come_back,
+);
+
+fn fences_signal_in_order_while_every_ring_wraps(chip: Chip) {
+    let machine = Machine::new(chip);
     let driver = Driver::boot(&machine).unwrap();
     let queue = driver.client().unwrap().1;
     for batch in 0..30 {
@@ -50,9 +60,8 @@ fn fences_signal_in_order_while_every_ring_wraps() {
     );
 }
 
-#[test]
-fn a_render_reaches_the_gpu_as_it_was_submitted() {
-    let machine = Machine::new();
+fn a_render_reaches_the_gpu_as_it_was_submitted(chip: Chip) {
+    let machine = Machine::new(chip);
     let driver = Driver::boot(&machine).unwrap();
     let zls = |n: u32| ZlsBuffer {
         base: u64::from(n) << 32,
@@ -104,9 +113,8 @@ fn a_render_reaches_the_gpu_as_it_was_submitted() {
     );
 }
 
-#[test]
-fn timestamps_land_in_the_clients_page() {
-    let machine = Machine::new();
+fn timestamps_land_in_the_clients_page(chip: Chip) {
+    let machine = Machine::new(chip);
     let driver = Driver::boot(&machine).unwrap();
     let (queue, page) = (
         driver.client().unwrap().1,
@@ -137,9 +145,92 @@ fn timestamps_land_in_the_clients_page() {
     );
 }
 
-#[test]
-fn a_fault_stays_in_its_address_space() {
-    let machine = Machine::new();
+/// The tiling engine's doorbell rings first, so only the dependencies can keep this order.
+fn commands_run_in_their_order_across_engines(chip: Chip) {
+    let machine = Machine::new(chip);
+    let driver = Driver::boot(&machine).unwrap();
+    let (queue, page) = (
+        driver.client().unwrap().1,
+        machine.memory.allocate(PAGE_BYTES).unwrap(),
+    );
+    let va = driver.device().map_timestamps(page, PAGE_BYTES).unwrap();
+    let (compute, render) = (rig::compute(), rig::render());
+    for (kind, index) in "ccrrcrcr".chars().zip(0..) {
+        let command = match (kind, va + 8 * index) {
+            ('c', end) => Command::Compute(&compute, [0, end]),
+            (_, end) => Command::Render(&render, [[0; 2], [0, end]]),
+        };
+        driver
+            .device()
+            .submit(queue, command, Fence(index))
+            .unwrap();
+    }
+    assert_eq!(driver.finish().len(), 8);
+    let times: [u64; 8] = machine.load(page);
+    assert!(times[0] > 0 && times.is_sorted(), "{times:?}");
+}
+
+fn a_snapshot_lists_the_waiting_work(chip: Chip) {
+    let machine = Machine::new(chip);
+    let driver = Driver::boot(&machine).unwrap();
+    let queue = driver.client().unwrap().1;
+    let items = || {
+        let mut structures = machine.firmware.snapshot().structures();
+        let stream = structures
+            .iter()
+            .flat_map(|listing| &listing.registers)
+            .find(|write| write.0 == CDM_STREAM)
+            .copied();
+        structures.retain(|listing| listing.name.ends_with("Item"));
+        (
+            Vec::from_iter(structures.iter().map(|listing| listing.name)),
+            stream,
+        )
+    };
+    driver
+        .compute(queue, 1)
+        .and(driver.render(queue, 2))
+        .unwrap();
+    driver.device().flush().unwrap();
+    assert_eq!(
+        items(),
+        (
+            vec!["TilingItem", "FragmentItem", "ComputeItem"],
+            Some((CDM_STREAM, STREAMS))
+        )
+    );
+    driver.finish();
+    assert_eq!(items(), (vec![], None));
+}
+
+fn queues_run_out_and_come_back(chip: Chip) {
+    let machine = Machine::new(chip);
+    let driver = Driver::boot(&machine).unwrap();
+    let (vm, first) = driver.client().unwrap();
+    let create = || driver.device().create_queue(vm, USC_BASE);
+    let queues = Vec::from_iter(std::iter::from_fn(|| create().ok()));
+    assert_eq!(
+        (queues.len() + 1, create()),
+        (
+            if chip == Chip::M4 { 32 } else { 42 },
+            Err(Error::Exhausted("queues"))
+        )
+    );
+    for queue in [first, queues[queues.len() - 1]] {
+        for _life in 0..2 {
+            driver
+                .render(queue, 1)
+                .and(driver.compute(queue, 2))
+                .unwrap();
+            assert_eq!(driver.finish(), [(1, Ok(())), (2, Ok(()))]);
+            driver.device().destroy_queue(queue).unwrap();
+            assert_eq!(create(), Ok(queue));
+        }
+    }
+}
+
+fn a_fault_stays_in_its_address_space(chip: Chip) {
+    let machine = Machine::new(chip);
     let driver = Driver::boot(&machine).unwrap();
     let clients = [(); 4].map(|()| driver.client().unwrap());
     let round = || {
@@ -176,15 +267,14 @@ fn a_fault_stays_in_its_address_space() {
     assert_eq!(machine.allocations.lock().unwrap().len(), before);
 }
 
-#[test]
-fn injected_failures() {
+fn injected_failures(chip: Chip) {
     let stalled = Err(Error::TimedOut("finish a command"));
     for (injection, at_once, at_first_visit, at_second_visit) in [
         (Injection::Crash, Some(Err(Error::DeviceLost)), None, None),
         (Injection::LostEvent, None, Some(Ok(())), None),
         (Injection::Stall, None, None, Some(stalled)),
     ] {
-        let machine = Machine::new();
+        let machine = Machine::new(chip);
         let driver = Driver::boot(&machine).unwrap();
         let queue = driver.client().unwrap().1;
         driver.render(queue, 7).unwrap();
@@ -211,44 +301,8 @@ fn injected_failures() {
     }
 }
 
-#[test]
-fn failing_each_allocation_in_turn_leaks_nothing() {
-    let life = |machine: &Machine| -> Result<()> {
-        let driver = Driver::boot(machine)?;
-        // Whatever failed once must work when it is tried again.
-        let queue = driver.client().or_else(|_| driver.client())?.1;
-        driver
-            .render(queue, 1)
-            .or_else(|_| driver.render(queue, 1))?;
-        assert_eq!(driver.finish(), [(1, Ok(()))]);
-        Ok(())
-    };
-    let machine = Machine::new();
-    for failing in 1.. {
-        machine.countdown.store(failing, Ordering::Relaxed);
-        assert!(
-            matches!(life(&machine), Ok(()) | Err(Error::NoMemory)),
-            "allocation {failing}"
-        );
-        assert_eq!(
-            (
-                machine.allocations.lock().unwrap().len(),
-                machine.mistakes()
-            ),
-            (0, vec![]),
-            "allocation {failing}"
-        );
-        if (1..failing).contains(&machine.countdown.load(Ordering::Relaxed)) {
-            println!("{} allocations", failing - 1);
-            assert!(failing > 50);
-            break;
-        }
-    }
-}
-
-#[test]
-fn random_calls_break_no_rule_of_the_firmware() {
-    let machine = Machine::new();
+fn random_calls_break_no_rule_of_the_firmware(chip: Chip) {
+    let machine = Machine::new(chip);
     let driver = Driver::boot(&machine).unwrap();
     let mut seed = 1u64;
     let mut random = |below: u64| {

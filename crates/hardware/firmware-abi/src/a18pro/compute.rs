@@ -2,9 +2,11 @@
 
 use russet_uapi::asahi::CmdCompute;
 
-use super::queue::{Placement, tag};
-use super::registers::*;
+use super::queue::ListPlace;
 use crate::Wire;
+use crate::compute::{self, Resources};
+use crate::queue::{Placement, tag};
+use crate::registers::*;
 
 pub const LISTS: [ListPlace; 2] = [
     ListPlace {
@@ -16,9 +18,6 @@ pub const LISTS: [ListPlace; 2] = [
         checkpoint: 4,
     },
 ];
-/// The size of [`Resources::preemption`], and of [`Resources::scratch`].
-pub const PREEMPTION_BYTES: u64 = 0xc000;
-pub const SCRATCH_BYTES: u64 = 0x1_4000;
 
 structures! {
     /// Holds the [`LISTS`] too.
@@ -56,38 +55,27 @@ structures! {
 /// The [`ComputeItem::pool_control`] of the recorded start.
 pub const POOL_CONTROL: [u32; 2] = [0xe0a0_0001, 0];
 
-/// What the kernel supplies in the client's address space.
-#[derive(Clone, Copy, Debug)]
-pub struct Resources {
-    pub usc_base: u64,
-    pub preemption: u64,
-    pub scratch: u64,
-}
-
 #[rustfmt::skip]
 pub fn registers(command: &CmdCompute, resources: &Resources, place: &Placement) -> [Write; 40] {
-    let preemption = |offset: u64| resources.preemption.wrapping_add(offset);
     let scratch = |offset: u64| resources.scratch.wrapping_add(offset);
     let identity = 2 << 32 | u64::from(place.kick());
     let work = u64::from(place.context) << 8 | u64::from(place.index as u8);
     let [scratch_a, scratch_b, scratch_c, scratch_d] = CDM_SCRATCH;
-    [
-        (CDM_PREEMPTION, preemption(0)), (CDM_STREAM, command.cdm_ctrl_stream_base),
-        (0x1a4d0, preemption(0x1480)), (0x1a4d8, preemption(0x1488)),
-        (0x1a4e0, preemption(0x1490)), (0x1a4e8, preemption(0x1498)),
-        (CDM_USC_BASE, resources.usc_base), (CDM_HELPER_BINARY, command.helper.binary.into()),
-        (CDM_HELPER_DATA, command.helper.data), (CDM_HELPER_CONFIG, command.helper.cfg.into()),
-        (CDM_CONTROL, 0x1_5402_4201), (0x1a458, 0x10c0_8860), (0x101d9, 0x1c),
-        (0x1a089, 0), (0x1a091, 0), (0x1a059, 0), (0x1a061, 0), (0x1a0b9, 0), (0x1a0c1, 0),
-        (0x101d1, 0), (0x0d479, 0), (0x1a0e9, 8), (0x107a1, 0xff_0000),
-        (0x0a599, 0x132_0040_0020), (0x0d411, 0x2_0000_0001),
-        (CDM_IDENTITY, identity), (0x014a9, identity), (0x0a351, identity),
-        (0x10201, work), (0x10428, work), (0x14028, 1), (CDM_STATUS, place.gpu_status | 1),
-        (0x10229, scratch(0x1_2800)), (0x140a8, scratch(0x1_3000)),
-        (scratch_a, scratch(0x9405)), (scratch_b, scratch(0x1_2400)),
-        (scratch_c, scratch(5)), (scratch_d, scratch(0x9000)),
-        (CDM_CONTROL, 0x1_5402_4209), (0x0a599, 0x60_0040_0020),
-    ]
+    join(&[
+        &compute::stream(command, resources),
+        &[
+            (CDM_USC_BASE, resources.usc_base), (CDM_HELPER_BINARY, command.helper.binary.into()),
+            (CDM_HELPER_DATA, command.helper.data), (CDM_HELPER_CONFIG, command.helper.cfg.into()),
+        ],
+        &compute::engine(0x10c0_8860, 0x132_0040_0020, identity),
+        &[
+            (0x10201, work), (0x10428, work), (0x14028, 1), (CDM_STATUS, place.gpu_status | 1),
+            (0x10229, scratch(0x1_2800)), (0x140a8, scratch(0x1_3000)),
+            (scratch_a, scratch(0x9405)), (scratch_b, scratch(0x1_2400)),
+            (scratch_c, scratch(5)), (scratch_d, scratch(0x9000)),
+            (CDM_CONTROL, 0x1_5402_4209), (0x0a599, 0x60_0040_0020),
+        ],
+    ])
 }
 
 /// Fills zeroed bytes with an item that makes these writes.
@@ -99,7 +87,7 @@ pub fn build(out: &mut [u8], command: &CmdCompute, writes: &[Write], place: &Pla
         context: place.context.into(),
         job_state: place.job_state,
         preemption: value(CDM_PREEMPTION),
-        terminator: command.cdm_ctrl_stream_end.wrapping_sub(u32::SIZE as u64),
+        terminator: compute::terminator(command),
         control: value(CDM_CONTROL),
         identity_high: (value(CDM_IDENTITY) >> 32) as u32,
         samplers: Samplers::new(command.sampler_heap, command.sampler_count),

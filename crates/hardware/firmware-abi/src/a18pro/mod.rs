@@ -5,8 +5,6 @@
 pub mod compute;
 pub mod hardware_data;
 pub mod initdata;
-pub mod pool;
 pub mod queue;
-pub mod registers;
 pub mod render;
 pub mod render_registers;

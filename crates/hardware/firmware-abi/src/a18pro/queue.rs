@@ -1,27 +1,22 @@
 //! Hardware queues, and the commands that go with each work item.
 //!
 //! A kick is one work item on one queue. It takes an entry of the queue's kick ring and three
-//! commands: the item, a [`QueueConfig`] and a [`KickAnnounce`]. Kicks are numbered from 1.
+//! commands: the item, a [`QueueConfig`] and a [`KickAnnounce`].
 
 use crate::Wire;
 use crate::channel::Engine;
+use crate::queue::{Kick, QUEUE_IDS, tag};
+use crate::registers::{Write, put_list};
 
-pub const QUEUE_IDS: usize = 128;
-pub const RING_ENTRIES: u32 = 0x500;
 pub const KICK_ENTRIES: u64 = 256;
 
 const KICK_BITS: u32 = 40;
 const KICK_MASK: u64 = (1 << KICK_BITS) - 1;
 const QUEUE_ID_MASK: u64 = QUEUE_IDS as u64 - 1;
 
-/// The first word of a command.
-pub mod tag {
-    pub const TILING: u32 = 0;
-    pub const FRAGMENT: u32 = 1;
-    pub const COMPUTE: u32 = 3;
-    pub const KICK_ANNOUNCE: u32 = 0x0e;
-    pub const QUEUE_CONFIG: u32 = 0x0f;
-}
+const BINDING_ADDRESS_SHIFT: u32 = 5;
+const BINDING_ADDRESS_MASK: u64 = (1 << 38) - 1;
+const BINDING_CHECKPOINT_SHIFT: u32 = 43;
 
 structures! {
     QueueRecord[0xc0] Recorded {
@@ -39,34 +34,12 @@ structures! {
         0x44 unknown_44: u32 = 0xffff_ffff;
     }
 
-    QueueCursors[0x80] Recorded {
-        0x00 done: u32, firmware;
-        0x30 read: u32, firmware;
-        0x40 write: u32;
-        /// Zero in the recorded render, which is taken to mean [`RING_ENTRIES`].
+    /// Lies over the queue's [`crate::queue::QueueCursors`].
+    RingSize[0x80] Recorded {
+        /// Zero in the recorded render, which is taken to mean [`crate::queue::RING_ENTRIES`].
         0x60 entries: u32;
     }, constants {
         0x50 recovery_target: u32 = 0xffff_ffff;
-    }
-
-    /// An empty list's `last` is its own address.
-    JobList[0x18] Recorded {
-        0x00 first: u64, firmware;
-        0x08 last: u64, firmware;
-    }
-
-    /// What the firmware keeps for the three queues of one client queue.
-    Scheduler[0x40] Recorded {}, constants {
-        0x00 unknown_00: u32 = 0xffff, 0x100;
-        0x26 unknown_26: u8 = 2;
-        0x33 unknown_33: u8 = 0xff;
-    }
-
-    JobState[0x100] Recorded {
-        /// Points at the number of the job's kicks.
-        0x00 counter: u64;
-        0x08 work_id: u32;
-        0x10 marker: u32;
     }
 
     QueueConfig[0xc0] Recorded {
@@ -117,7 +90,7 @@ structures! {
         /// See [`Kick::dependency`]. The queue's own previous kick comes last.
         0x028 dependencies: [u64; 32];
         0x128 event_mask: [u64; 4];
-        /// See [`super::registers::binding`].
+        /// See [`binding`].
         0x150 register_lists: [u64; 4];
     }, constants {
         0x026 unknown_026: u16 = 0xffff;
@@ -142,16 +115,6 @@ impl QueueRecord {
     };
 }
 
-impl JobState {
-    pub const fn new(counter: u64, work_id: u32) -> Self {
-        Self {
-            counter,
-            work_id,
-            marker: 0x50,
-        }
-    }
-}
-
 impl QueueConfig {
     /// A configuration that names no vertex buffer.
     pub const fn new(engine: Engine, install: bool) -> Self {
@@ -168,13 +131,6 @@ impl QueueConfig {
             ..Self::ZERO
         }
     }
-}
-
-/// Names one kick of one queue.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kick {
-    pub queue_id: u8,
-    pub number: u64,
 }
 
 impl Kick {
@@ -239,33 +195,26 @@ impl Kick {
     }
 }
 
-/// What every work item says of its place and its bookkeeping. Addresses are the firmware's.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Placement {
-    /// The item's own address in context 0.
-    pub alias: u64,
-    pub context: u8,
-    pub queue_id: u8,
-    /// How many items the queue has had before this one.
-    pub index: u32,
-    pub job_state: u64,
-    pub pool: u64,
-    /// The queue's stamp word, and the firmware's private copy of it.
-    pub stamps: [u64; 2],
-    /// Where the firmware puts the start and end times, for itself and for the client.
-    pub times: [u64; 2],
-    pub user_times: [u64; 2],
-    /// The item's status record, and the same as the GPU sees it.
-    pub status: u64,
-    pub gpu_status: u64,
+/// Where a list lies in its work item, and after how many writes it first pauses.
+#[derive(Clone, Copy, Debug)]
+pub struct ListPlace {
+    pub offset: usize,
+    pub checkpoint: u8,
 }
 
-impl Placement {
-    pub const fn kick(&self) -> u32 {
-        self.index.wrapping_add(1)
+impl ListPlace {
+    pub fn put(self, item: &mut [u8], item_alias: u64, writes: &[Write]) {
+        put_list(item, self.offset, item_alias, writes, writes.len());
     }
+}
 
-    pub const fn stamp(&self) -> u32 {
-        self.kick() << 8
-    }
+/// The word of a kick entry that names a list.
+pub const fn binding(item_alias: u64, place: ListPlace) -> u64 {
+    item_alias.wrapping_add(place.offset as u64) >> BINDING_ADDRESS_SHIFT
+        | (place.checkpoint as u64) << BINDING_CHECKPOINT_SHIFT
+}
+
+/// The address in context 0 that a binding names.
+pub const fn bound_address(binding: u64) -> u64 {
+    (binding & BINDING_ADDRESS_MASK) << BINDING_ADDRESS_SHIFT
 }

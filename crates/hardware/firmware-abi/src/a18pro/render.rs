@@ -1,12 +1,14 @@
 //! The two work items of a render: tiling, then fragment.
 
-use russet_uapi::asahi::{BgEot, CmdRender, RENDER_DBIAS_IS_INT, RENDER_PROCESS_EMPTY_TILES};
+use russet_uapi::asahi::{CmdRender, RENDER_PROCESS_EMPTY_TILES};
 
-use super::queue::{Placement, tag};
-use super::registers::{ListPlace, Samplers};
+use super::queue::ListPlace;
 use super::render_registers as lists;
 use crate::Wire;
-use crate::vertex_buffer::{Scene, context_offset};
+use crate::queue::{Placement, tag};
+use crate::registers::Samplers;
+use crate::render::{AUXILIARY_PAGES, CLEAR_FLAGS, Pass, Program, Resources, Tiling, ZLS_UNKNOWN};
+use crate::render_registers::saved_stream;
 
 pub const TILING_LISTS: [ListPlace; 1] = [ListPlace {
     offset: 0x60,
@@ -32,27 +34,8 @@ pub const FRAGMENT_LISTS: [ListPlace; 4] = [
     },
 ];
 
-/// The items have no register for the base of shader addresses; the chip uses this one.
-pub const USC_BASE: u64 = 1 << 40;
-pub const TILE_PX: u64 = 32;
-/// Tile memory is handed out in blocks of this size.
-pub const TILE_BLOCK_BYTES: u64 = 2048;
-pub const MOST_TILE_BLOCKS: u64 = 16;
-/// The unit of the sizes in [`Pass::utile_config`], and where they lie in it.
-pub const UTILE_UNIT_PX: u8 = 16;
-pub const UTILE_WIDTH_SHIFT: u32 = 12;
-pub const UTILE_HEIGHT_SHIFT: u32 = 14;
-pub const TILE_CONFIG_EMPTY_TILES: u64 = 1 << 16;
-pub const ISP_CONTROL_INTEGER_BIAS: u64 = RENDER_DBIAS_IS_INT as u64;
-pub(super) const AUXILIARY_PAGES: u64 = 0x10_0000;
-pub(super) const ZLS_UNKNOWN: u64 = 0x0404_0404;
-pub(super) const CLEAR_FLAGS: u64 = 0x300;
-
-const TILE_CONFIG_BASE: u64 = 0x280;
-const ISP_CONTROL_BASE: u64 = 0xc001;
+const ISP_CONTROL_UNKNOWN: u64 = 1;
 const BACKGROUND_RESOURCES: u64 = 0x7_8000 << 32;
-const MACRO_TILES: u64 = 4;
-const REGION_ENTRY_BYTES: u64 = 5;
 
 structures! {
     /// Holds the [`TILING_LISTS`] too.
@@ -148,130 +131,17 @@ structures! {
         0x222d unknown_222d: u8 = 1;
     }
 
-    /// A background or end-of-tile program.
-    Program[0x10] Recorded {
-        0x00 resources: u64;
-        0x08 address: u64;
-    }
-
     AuxiliaryFramebuffer[0x4000] Recorded {}, constants {
         0x480 unknown_480: u32 = 0x6000_0000, 0x35b;
     }
 }
 
-/// What the kernel supplies. Addresses are the client's, except where they are the firmware's.
-#[derive(Clone, Copy, Debug)]
-pub struct Resources {
-    pub tile_map: u64,
-    pub heap_metadata: u64,
-    pub tail_pointers: u64,
-    /// A page in which the tiler saves its state.
-    pub preemption: u64,
-    pub auxiliary_framebuffer: u64,
-    pub scene: Scene,
-    pub firmware_manager: u64,
-    pub firmware_scene: u64,
-    pub firmware_empty_scene: u64,
-}
-
-/// A client's render, with the values that the hardware wants in another form.
-#[derive(Clone, Copy, Debug)]
-pub struct Pass<'a> {
-    pub command: &'a CmdRender,
-    pub utile_config: u64,
-    pub tile_blocks: u64,
-    pub tile_config: u64,
-    pub isp_control: u64,
-    pub background: Program,
-    pub end_of_tile: Program,
-    pub partial_background: Program,
-    pub partial_end_of_tile: Program,
-}
-
-impl<'a> Pass<'a> {
-    pub fn new(command: &'a CmdRender) -> Self {
-        let program = |program: BgEot, fixed: u64| Program {
-            resources: fixed | u64::from(program.rsrc_spec),
-            address: USC_BASE + u64::from(program.usc),
-        };
-        let (width, height) = (command.utile_width_px, command.utile_height_px);
-        let utile_bytes = [width, height, command.samples, command.sample_size_bytes]
-            .map(u64::from)
-            .iter()
-            .product();
-        let empty_tiles = command.flags & RENDER_PROCESS_EMPTY_TILES != 0;
-        Self {
-            command,
-            utile_config: u64::from(width / UTILE_UNIT_PX) << UTILE_WIDTH_SHIFT
-                | u64::from(height / UTILE_UNIT_PX) << UTILE_HEIGHT_SHIFT
-                | u64::from(command.samples.checked_ilog2().unwrap_or(0)),
-            tile_blocks: u64::div_ceil(utile_bytes, TILE_BLOCK_BYTES),
-            tile_config: TILE_CONFIG_BASE
-                | u64::from(command.layers > 1)
-                | (u64::from(empty_tiles) * TILE_CONFIG_EMPTY_TILES),
-            isp_control: ISP_CONTROL_BASE | u64::from(command.flags) & ISP_CONTROL_INTEGER_BIAS,
-            background: program(command.bg, BACKGROUND_RESOURCES),
-            end_of_tile: program(command.eot, 0),
-            partial_background: program(command.partial_bg, BACKGROUND_RESOURCES),
-            partial_end_of_tile: program(command.partial_eot, 0),
-        }
-    }
-}
-
-/// How a framebuffer divides into 4x4 macro tiles of tiles of utiles. Pairs are x, then y.
-#[derive(Clone, Copy, Debug)]
-pub struct Tiling {
-    pub tiles: [u64; 2],
-    pub macro_tiles: [u64; 2],
-    pub macro_utiles: [u64; 2],
-    layers: u64,
-}
-
-impl Tiling {
-    pub fn new(command: &CmdRender) -> Self {
-        let tiles =
-            [command.width_px, command.height_px].map(|px| u64::from(px.max(1)).div_ceil(TILE_PX));
-        let macro_tiles @ [x, y] =
-            tiles.map(|tiles| tiles.div_ceil(MACRO_TILES).next_multiple_of(4));
-        let utiles = |px: u8| TILE_PX.checked_div(px.into()).unwrap_or(1);
-        let macro_utiles = [
-            x * utiles(command.utile_width_px),
-            y * utiles(command.utile_height_px),
-        ];
-        Self {
-            tiles,
-            macro_tiles,
-            macro_utiles,
-            layers: command.layers.into(),
-        }
-    }
-
-    /// The words of tile map for one macro tile.
-    pub fn map_words(&self) -> u64 {
-        (REGION_ENTRY_BYTES * self.macro_utiles.iter().product::<u64>()).div_ceil(4)
-    }
-
-    /// The words of tail pointers for one macro tile.
-    pub fn tail_words(&self) -> u64 {
-        2 * self.macro_utiles.iter().product::<u64>()
-    }
-
-    pub fn tile_map_bytes(&self) -> u64 {
-        self.bytes(self.map_words())
-    }
-
-    pub fn tail_pointer_bytes(&self) -> u64 {
-        self.bytes(self.tail_words())
-    }
-
-    pub(super) fn packed_macro_size(&self) -> u64 {
-        let [x, y] = self.macro_utiles;
-        x << 16 | y
-    }
-
-    fn bytes(&self, words: u64) -> u64 {
-        4 * words * MACRO_TILES * MACRO_TILES * self.layers
-    }
+pub fn pass(command: &CmdRender) -> Pass<'_> {
+    let mut pass = Pass::new(command);
+    pass.isp_control |= ISP_CONTROL_UNKNOWN;
+    pass.background.resources |= BACKGROUND_RESOURCES;
+    pass.partial_background.resources |= BACKGROUND_RESOURCES;
+    pass
 }
 
 /// Numbers the renders of a queue, skipping every third number as the recorded ones do.
@@ -301,8 +171,7 @@ pub fn build_tiling(
         fragment_stamp: fragment.stamp(),
         fragment_kick: fragment.kick(),
         stamp_and_kick: place.stamp() | u32::from(place.kick() as u8),
-        preemption_offset: context_offset(resources.preemption)
-            .wrapping_add(lists::PREEMPTION_STREAM) as u32,
+        preemption_offset: saved_stream(resources) as u32,
         samplers: Samplers::new(pass.command.sampler_heap, pass.command.sampler_count.into()),
         stamps: place.stamps,
         stamp: place.stamp(),

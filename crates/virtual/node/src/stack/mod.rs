@@ -10,10 +10,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use russet_capture::Tap;
 use russet_firmware::{Firmware, Memory};
-use russet_firmware_abi::a18pro::hardware_data::Performance;
 use russet_firmware_abi::uat::Protection;
-use russet_kernel::a18pro::{self, Device, Fence, Platform, QueueId, VmId};
-use russet_kernel::{Error, Pages, Result};
+use russet_kernel::{Device, Error, Fence, Pages, Platform, QueueId, Result, VmId};
 use russet_memory::{Access, AddressSpace, Backing, Binding, PAGE_BYTES};
 use russet_uapi::asahi::{Timestamp, Timestamps};
 
@@ -24,7 +22,7 @@ use crate::executor::{Command, Stamp, Work};
 use crate::per_process::lock;
 use crate::sync;
 
-/// Fewer than the hardware has of queues, and of address spaces.
+/// As many queues as the M4 has, and fewer than either chip has of address spaces.
 const MOST_QUEUES: usize = 32;
 
 pub struct Stack {
@@ -75,9 +73,8 @@ impl Stack {
             tap,
         };
         let platform = Platform {
-            reserved: Memory::RESERVED,
-            performance: Performance::NOMINAL,
             vertex_buffer_limit_bytes,
+            ..Platform::nominal(board.firmware.chip(), Memory::RESERVED)
         };
         Self {
             device: Device::boot(board.clone(), platform).map(Mutex::new),
@@ -169,10 +166,11 @@ impl Known {
             Ok([place(pair.start, &mut starts)?, place(pair.end, &mut ends)?])
         };
         let command = match &command.work {
-            Work::Compute(compute) => a18pro::Command::Compute(compute, times(compute.ts)?),
-            Work::Render(render) => {
-                a18pro::Command::Render(render, [times(render.ts_vtx)?, times(render.ts_frag)?])
-            }
+            Work::Compute(compute) => russet_kernel::Command::Compute(compute, times(compute.ts)?),
+            Work::Render(render) => russet_kernel::Command::Render(
+                render,
+                [times(render.ts_vtx)?, times(render.ts_frag)?],
+            ),
         };
         device.submit(id, command, Fence(0))?;
         device.flush()

@@ -10,10 +10,6 @@ pub type Write = (u32, u64);
 
 pub const MOST_WRITES: usize = 128;
 
-const BINDING_ADDRESS_SHIFT: u32 = 5;
-const BINDING_ADDRESS_MASK: u64 = (1 << 38) - 1;
-const BINDING_CHECKPOINT_SHIFT: u32 = 43;
-
 structures! {
     RegisterWrite[0xc] Recorded {
         0x00 number: u32;
@@ -51,36 +47,29 @@ impl Samplers {
     }
 }
 
-/// Where a list lies in its work item, and after how many writes it first pauses.
-#[derive(Clone, Copy, Debug)]
-pub struct ListPlace {
-    pub offset: usize,
-    pub checkpoint: u8,
-}
-
-impl ListPlace {
-    pub fn put(self, item: &mut [u8], item_alias: u64, writes: &[Write]) {
-        for (index, &(number, value)) in writes.iter().enumerate() {
-            RegisterWrite { number, value }.put_at(item, self.offset + index * RegisterWrite::SIZE);
-        }
-        let list = RegisterList {
-            alias: item_alias.wrapping_add(self.offset as u64),
-            count: writes.len() as u16,
-            size_bytes: (writes.len() * RegisterWrite::SIZE) as u16,
-        };
-        list.put_at(item, self.offset);
+/// Puts a list at `offset` in a work item. The list's count covers the first `counted` writes.
+pub fn put_list(item: &mut [u8], offset: usize, item_alias: u64, writes: &[Write], counted: usize) {
+    for (index, &(number, value)) in writes.iter().enumerate() {
+        RegisterWrite { number, value }.put_at(item, offset + index * RegisterWrite::SIZE);
     }
+    let list = RegisterList {
+        alias: item_alias.wrapping_add(offset as u64),
+        count: counted as u16,
+        size_bytes: (counted * RegisterWrite::SIZE) as u16,
+    };
+    list.put_at(item, offset);
 }
 
-/// The word of a kick entry that names a list.
-pub const fn binding(item_alias: u64, place: ListPlace) -> u64 {
-    item_alias.wrapping_add(place.offset as u64) >> BINDING_ADDRESS_SHIFT
-        | (place.checkpoint as u64) << BINDING_CHECKPOINT_SHIFT
+/// The writes that the list at the start of `bytes` counts.
+pub fn listed(bytes: &[u8]) -> impl Iterator<Item = Write> {
+    (0..usize::from(RegisterList::count.get(bytes)).min(MOST_WRITES))
+        .map(|index| RegisterWrite::get_at(bytes, index * RegisterWrite::SIZE))
+        .map(|write| (write.number, write.value))
 }
 
-/// The address in context 0 that a binding names.
-pub const fn bound_address(binding: u64) -> u64 {
-    (binding & BINDING_ADDRESS_MASK) << BINDING_ADDRESS_SHIFT
+pub(crate) fn join<const N: usize>(parts: &[&[Write]]) -> [Write; N] {
+    let mut writes = parts.iter().copied().flatten();
+    core::array::from_fn(|_| writes.next().copied().unwrap_or_default())
 }
 
 /// The first value that a list gives a register. Later ones tear the engine down.
@@ -109,6 +98,7 @@ pub const TILER_TAIL_POINTERS: u32 = 0x1c0a1;
 pub const TILER_UTILE_CONFIG: u32 = 0x10149;
 pub const TILER_LAYERS: u32 = 0x10169;
 pub const TILER_STATUS: u32 = 0x14318;
+pub const TILER_MULTISAMPLE: u32 = 0x10139;
 pub const PPP_MULTISAMPLE: u32 = 0x10131;
 pub const PPP_CONTROL: u32 = 0x10121;
 pub const PPP_LAST_PIXEL: u32 = 0x10129;

@@ -4,10 +4,10 @@ use core::ops::Range;
 
 use russet_firmware_abi::uat::{self, FIRMWARE_BASE, Physical, Protection, Reserved};
 
-use crate::memory::{Holder, Object, Space};
+use super::{Holder, Object, Space};
 use crate::{Bus, Result};
 
-/// These lie above the objects of the initdata, which keep their recorded addresses.
+/// These lie above the objects of the initdata, which keep the addresses of the sources.
 const SHARED: Range<u64> = FIRMWARE_BASE + 0x0200_0000..FIRMWARE_BASE + 0x4000_0000;
 const CACHED: Range<u64> = FIRMWARE_BASE + 0xc100_0000..FIRMWARE_BASE + 0x1_0000_0000;
 const ALIASES: Range<u64> = 0x70_0200_0000..0x71_0000_0000;

@@ -3,26 +3,24 @@
 use core::ops::Range;
 
 use russet_firmware_abi::Wire;
-use russet_firmware_abi::a18pro::pool::{self, Pool, PoolBuffer, PoolDescriptor};
 use russet_firmware_abi::channel::{RegisterPool, control};
 use russet_firmware_abi::mailbox::Message;
+use russet_firmware_abi::pool::{self, Pool, PoolBuffer};
 use russet_firmware_abi::uat::{
     ADDRESS_MASK, CONTEXTS, HALF_BIT, PAGE_BYTES, Protection, Reserved,
 };
 use russet_firmware_abi::vertex_buffer::CONTEXT_BASE;
 
-use super::device::{Device, PRIMARY};
-use super::firmware_memory::set_context;
+use super::Device;
 use crate::error::require;
-use crate::memory::{Holder, Space};
+use crate::memory::{Holder, Object, Space, set_context};
+use crate::rtkit::PRIMARY;
 use crate::{Bus, Error, Pages, Result};
 
 /// The part of the render context that the kernel keeps, for what the tiler names by offset.
 pub const CONTEXT_WINDOW: Range<u64> = CONTEXT_BASE..CONTEXT_BASE + (64 << 20);
 
-/// A pool starts with the first number of buffers, and its registration adds the second.
-const POOL_BUFFERS: (u32, u32) = (16, 5);
-const POOL_CLASS: u32 = 2;
+const PAGES_AT_ONCE: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct VmId(pub(super) u8);
@@ -40,6 +38,7 @@ pub struct Vm {
     /// The addresses that the client gave up to the kernel.
     pub kernel_range: Range<u64>,
     pub pool: u64,
+    pub pool_counter: Object,
     pub faulted: bool,
 }
 
@@ -90,6 +89,7 @@ impl<B: Bus> Device<B> {
             space: Space::new(top, id.context()),
             kernel_range,
             pool: 0,
+            pool_counter: Object::default(),
             faulted: false,
         };
         set_context(&self.bus, &self.platform.reserved, id.context(), Some(top));
@@ -100,6 +100,9 @@ impl<B: Bus> Device<B> {
         self.vms.put(id.0, Some(vm));
         self.initdata.control.push(&self.bus, registration);
         self.ring(Message::Control {})?;
+        self.backend
+            .pool_registered(&self.bus, &mut self.initdata)
+            .inspect_err(|_| self.lost = true)?;
         Ok(id)
     }
 
@@ -145,7 +148,16 @@ impl<B: Bus> Device<B> {
     }
 
     fn make_pool(&mut self, vm: &mut Vm) -> Result<RegisterPool> {
-        let (bus, holder, (first, added)) = (&self.bus, Holder::Vm(vm.id.0), POOL_BUFFERS);
+        let (bus, holder, shape) = (
+            &self.bus,
+            Holder::Vm(vm.id.0),
+            &self.platform.chip.facts().pool,
+        );
+        let (first, added, pages) = (
+            shape.first_buffers,
+            shape.added_buffers,
+            u64::from(shape.pages_per_buffer),
+        );
         let mut allocate = |size_bytes| {
             vm.space.allocate(
                 bus,
@@ -159,43 +171,37 @@ impl<B: Bus> Device<B> {
             allocate(pool::PAGE_LIST_ENTRIES * u64::SIZE as u64)?,
             allocate(PAGE_BYTES)?,
         );
-        type BufferPages = [u64; pool::PAGES_PER_BUFFER as usize];
         for index in 0..first + added {
-            let buffer = allocate(pool::BUFFER_BYTES)?.va;
+            let buffer = allocate(pages * pool::PAGE_BYTES)?.va;
             table
                 .element::<PoolBuffer>(index)
-                .write(bus, PoolBuffer::at(buffer));
-            page_list
-                .element::<BufferPages>(index)
-                .build::<BufferPages>(bus, |out| {
-                    for (entry, page) in out.chunks_mut(u64::SIZE).zip(0..) {
-                        (buffer + page * pool::PAGE_BYTES).put_at(entry, 0);
-                    }
-                })?;
+                .write(bus, shape.buffer(buffer));
+            for page in (0..pages).step_by(PAGES_AT_ONCE) {
+                let entries: [u64; PAGES_AT_ONCE] =
+                    core::array::from_fn(|next| buffer + (page + next as u64) * pool::PAGE_BYTES);
+                page_list
+                    .element::<u64>(u64::from(index) * pages + page)
+                    .write(bus, entries);
+            }
         }
         let (object, counter) = (
             self.memory.cached(bus, holder, PAGE_BYTES)?,
             self.memory.shared(bus, holder, PAGE_BYTES)?,
         );
         let context = u32::from(vm.id.context());
-        counter.write(bus, 1u32);
+        let pool = Pool {
+            identity: context.into(),
+            page_list: page_list.va,
+            table: table.va,
+            counter: counter.va,
+            ..shape.pool(first)
+        };
         object.write(
             bus,
-            Pool {
-                identity: context.into(),
-                slot: context,
-                class: POOL_CLASS,
-                page_list: page_list.va,
-                table: table.va,
-                counter: counter.va,
-                ..Pool::new(first)
-            },
+            self.backend
+                .complete_pool(bus, &self.initdata, context, pool, counter),
         );
-        self.initdata
-            .pool_descriptors
-            .element::<PoolDescriptor>(context)
-            .write(bus, PoolDescriptor::new(first + added));
-        vm.pool = object.va;
+        (vm.pool, vm.pool_counter) = (object.va, counter);
         Ok(RegisterPool {
             opcode: control::REGISTER_POOL,
             context,

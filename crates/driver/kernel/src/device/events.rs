@@ -4,13 +4,12 @@
 //! only prompt a look, so a lost one delays a fence and no more.
 
 use russet_firmware_abi::Wire;
-use russet_firmware_abi::a18pro::queue::{QueueCursors, RING_ENTRIES};
 use russet_firmware_abi::channel::{self, GrowthReply, GrowthRequest, Restart, control, event};
 use russet_firmware_abi::mailbox::{Instance, Message};
+use russet_firmware_abi::queue::{QueueCursors, RING_ENTRIES};
 
-use super::channels::EventRecord;
-use super::device::Device;
-use super::{Fence, QueueId};
+use super::{Device, Fence, QueueId};
+use crate::channels::EventRecord;
 use crate::rtkit::{Mailbox, read_crash_log};
 use crate::{Bus, Error, Result};
 
@@ -20,10 +19,25 @@ const MOST_AT_ONCE: u32 = channel::RING_ENTRIES;
 impl<B: Bus> Device<B> {
     /// Call on each interrupt of a mailbox.
     pub fn service(&mut self, signal: &mut dyn FnMut(Fence, Result<()>)) {
-        for instance in Instance::ALL {
-            self.take_messages(instance);
-            self.take_events(instance);
+        // The firmware posts a fault, moves its cursor, and then sends a message. Looking in the
+        // opposite order, we see a job's fault with its end, and get a message for what we miss.
+        let instances = self.platform.chip.instances();
+        instances
+            .iter()
+            .for_each(|instance| self.take_messages(*instance));
+        for queue in self
+            .queues
+            .iter_mut()
+            .filter(|queue| !queue.jobs.is_empty())
+        {
+            for hardware in &mut queue.engines {
+                hardware.done = hardware.cursors.get(&self.bus, QueueCursors::done);
+            }
         }
+        self.bus.barrier();
+        instances
+            .iter()
+            .for_each(|instance| self.take_events(*instance));
         self.retire(signal);
     }
 
@@ -100,15 +114,16 @@ impl<B: Bus> Device<B> {
     }
 
     fn grow(&mut self, slot: u32, context: u32) -> Option<bool> {
-        let queue = self.queues.get(slot.try_into().ok()?).ok()?;
+        let id = QueueId::of_vertex_buffer(self.platform.chip, slot)?;
+        let queue = self.queues.get(id.0).ok()?;
         let vm = self.vms.get(queue.vm.0).ok()?;
         Some(u32::from(vm.id.context()) == context && queue.vertex_buffer.grow(&self.bus, vm))
     }
 
     /// Marks the address space that faulted, if the firmware names one and goes on.
     fn blame(&mut self, restart: Restart) -> Option<()> {
-        let id =
-            QueueId::of_hardware_queue(restart.queue_id).filter(|_| restart.generation != 0)?;
+        let id = QueueId::of_hardware_queue(self.platform.chip, restart.queue_id)
+            .filter(|_| restart.generation != 0)?;
         let vm = self.queues.get(id.0).ok()?.vm;
         self.vms.get(vm.0).ok()?.faulted = true;
         Some(())
@@ -117,22 +132,20 @@ impl<B: Bus> Device<B> {
     fn retire(&mut self, signal: &mut dyn FnMut(Fence, Result<()>)) {
         for queue in self.queues.iter_mut() {
             let faulted = self.vms.get(queue.vm.0).is_ok_and(|vm| vm.faulted);
-            while let Some(&job) = queue.jobs.front() {
+            while let Some(&job) = queue.jobs.first() {
                 let hardware = queue.engine(job.engine);
                 let behind_write = |cursor: u32| {
                     (hardware.write + RING_ENTRIES - cursor % RING_ENTRIES) % RING_ENTRIES
                 };
-                let passed = behind_write(hardware.cursors.get(&self.bus, QueueCursors::done))
-                    <= behind_write(job.end);
-                self.bus.barrier();
+                let passed = behind_write(hardware.done) <= behind_write(job.end);
                 let result = match passed {
-                    true if job.witness.read::<u64>(&self.bus) != 0 => Ok(()),
+                    true if job.witness.is_written(&self.bus) => Ok(()),
                     true if faulted => Err(Error::Faulted),
                     true => Err(Error::NotRun),
                     false if self.lost => Err(Error::DeviceLost),
                     false => break,
                 };
-                queue.jobs.pop_front();
+                queue.jobs.remove(0);
                 self.stuck = false;
                 signal(job.fence, result);
             }

@@ -3,10 +3,9 @@
 use russet_firmware_abi::uat::Protection;
 use russet_firmware_abi::vertex_buffer::*;
 
-use super::firmware_memory::FirmwareMemory;
 use super::vm::{CONTEXT_WINDOW, Vm};
-use crate::memory::{Holder, Object};
-use crate::{Bus, Result};
+use crate::memory::{FirmwareMemory, Holder, Object};
+use crate::{Bus, Platform, Result};
 
 const FIRST_BLOCKS: u32 = 32;
 const GROWTH_BLOCKS: u32 = 10;
@@ -27,14 +26,17 @@ impl VertexBuffer {
         vm: &mut Vm,
         holder: Holder,
         control: Object,
-        limit_bytes: u64,
+        platform: &Platform,
     ) -> Result<(Self, Manager)> {
-        let limit_blocks = limit_bytes
+        let shape = &platform.chip.facts().vertex_buffer;
+        let list_bytes = shape.list_bytes.into();
+        let limit_blocks = platform
+            .vertex_buffer_limit_bytes
             .div_ceil(BLOCK_BYTES)
-            .clamp(1, MOST_BLOCKS.into()) as u32;
+            .clamp(1, shape.most_blocks.into()) as u32;
         let mut buffer = Self {
             holder,
-            block_list: memory.cached(bus, holder, LIST_BYTES)?,
+            block_list: memory.cached(bus, holder, list_bytes)?,
             control,
             blocks: 0,
             limit_blocks,
@@ -43,10 +45,10 @@ impl VertexBuffer {
             bus,
             holder,
             &CONTEXT_WINDOW,
-            LIST_BYTES,
+            list_bytes,
             Protection::GPU_READ_WRITE,
         )?;
-        let page_list = memory.show_firmware(bus, holder, gpu_page_list, LIST_BYTES)?;
+        let page_list = memory.show_firmware(bus, holder, gpu_page_list, list_bytes)?;
         // Only the first blocks go into the page list by the host's hand.
         for index in 0..FIRST_BLOCKS.min(limit_blocks) {
             let pages = buffer.add_block(bus, vm)?.pages();
@@ -67,10 +69,14 @@ impl VertexBuffer {
             gpu_page_list: gpu_page_list.va,
             block_list: buffer.block_list.va,
             block_control: control.va,
-            ..russet_firmware_abi::Wire::ZERO
+            ..shape.manager()
         };
         let manager = manager.with_blocks(buffer.blocks);
         Ok((buffer, manager))
+    }
+
+    pub fn blocks(&self) -> u32 {
+        self.blocks
     }
 
     /// Adds what blocks it can, and says whether there were any.

@@ -3,30 +3,25 @@
 //! Invariant: each command waits for the one before it. That satisfies every barrier, and lets
 //! them share scratch memory.
 
-use alloc::collections::VecDeque;
+use alloc::vec::Vec;
 
-use russet_firmware_abi::Wire;
-use russet_firmware_abi::a18pro::compute;
-use russet_firmware_abi::a18pro::queue::{
-    self, JobList, Kick, KickEntry, QueueCursors, QueueRecord, Scheduler,
-};
-use russet_firmware_abi::a18pro::render::AuxiliaryFramebuffer;
 use russet_firmware_abi::channel::Engine;
+use russet_firmware_abi::queue::{self, JobList, QueueCursors, Scheduler};
 use russet_firmware_abi::uat::{PAGE_BYTES, Protection};
-use russet_firmware_abi::vertex_buffer::{Descriptor, Manager, context_offset};
+use russet_firmware_abi::vertex_buffer::{Descriptor, Manager};
+use russet_firmware_abi::{Wire, compute};
 
-use super::Fence;
-use super::device::Device;
 use super::vertex_buffer::VertexBuffer;
 use super::vm::{CONTEXT_WINDOW, VmId};
+use super::{Device, Fence};
+use crate::backend::Links;
 use crate::memory::{Holder, Object};
-use crate::{Bus, Error, Result};
+use crate::{Bus, Chip, Error, Result};
 
 /// How many commands a queue can have in flight.
 pub const QUEUE_DEPTH: usize = 32;
 
-const ENGINES: usize = Engine::ALL.len();
-const KICK_RING_BYTES: u64 = queue::KICK_ENTRIES * KickEntry::SIZE as u64;
+pub const ENGINES: usize = Engine::ALL.len();
 const RING_BYTES: u64 = queue::RING_ENTRIES as u64 * u64::SIZE as u64;
 
 /// Offsets in [`Queue::shared`].
@@ -38,11 +33,12 @@ pub mod shared {
     pub const BUFFER_COUNTER: u64 = 0x300;
     pub const JOB_COUNTERS: u64 = 0x400;
     pub const TIMES: u64 = 0x800;
+    /// The M4 has a pair of stamps for each command and engine.
+    pub const JOB_STAMPS: u64 = 0x1000;
 }
 
 /// Offsets in [`Queue::cached`].
 pub mod cached {
-    pub const RECORDS: u64 = 0;
     pub const SCHEDULER: u64 = 0x280;
     pub const STAMPS: u64 = 0x2c0;
     pub const MANAGER: u64 = 0x300;
@@ -69,10 +65,10 @@ pub mod gpu {
     pub const BYTES: u64 = COMPUTE_SCRATCH + compute::SCRATCH_BYTES;
 }
 
-/// What [`Queue::commands`] has for each kick: an item of any kind, and its two companions.
+/// What [`Queue::commands`] has for each kick: an item of any kind, and two short commands.
 pub mod kick {
-    pub const CONFIG: u64 = 0x2240;
-    pub const ANNOUNCE: u64 = 0x2300;
+    pub const ITEM_BYTES: u64 = 0x2240;
+    pub const COMPANIONS: [u64; 2] = [ITEM_BYTES, 0x2300];
     pub const BYTES: u64 = 0x2400;
     /// A render has two kicks.
     pub const ALL_BYTES: u64 = 2 * BYTES * super::QUEUE_DEPTH as u64;
@@ -82,8 +78,14 @@ pub mod kick {
 pub struct QueueId(pub(super) u8);
 
 impl QueueId {
-    pub(super) fn of_hardware_queue(queue_id: u32) -> Option<Self> {
-        u8::try_from(queue_id / ENGINES as u32).ok().map(Self)
+    pub(super) fn of_hardware_queue(chip: Chip, queue_id: u32) -> Option<Self> {
+        let index = queue_id.checked_sub(chip.facts().first_queue_id.into())?;
+        u8::try_from(index / ENGINES as u32).ok().map(Self)
+    }
+
+    pub(super) fn of_vertex_buffer(chip: Chip, slot: u32) -> Option<Self> {
+        let index = slot.checked_sub(chip.facts().vertex_buffer.first_slot.into())?;
+        u8::try_from(index).ok().map(Self)
     }
 }
 
@@ -94,9 +96,12 @@ pub struct HardwareQueue {
     pub record: Object,
     pub cursors: Object,
     pub ring: Object,
+    /// Only the A18 Pro has one.
     pub kick_ring: Object,
     pub gpu_kick_ring: u64,
     pub write: u32,
+    /// What the firmware's cursor was before the latest look at its events.
+    pub done: u32,
     pub kicks: u64,
 }
 
@@ -107,14 +112,32 @@ pub struct Job {
     /// The engine of its last kick, and that engine's write cursor after it.
     pub engine: Engine,
     pub end: u32,
-    /// The firmware writes the end time here only if the work has run.
-    pub witness: Object,
+    pub kick: u64,
+    pub witness: Witness,
+}
+
+/// A word that the firmware writes only if the work has run.
+#[derive(Clone, Copy)]
+pub enum Witness {
+    EndTime(Object),
+    Stamp(Object, u32),
+}
+
+impl Witness {
+    pub fn is_written(self, bus: &dyn Bus) -> bool {
+        match self {
+            Self::EndTime(at) => at.read::<u64>(bus) != 0,
+            Self::Stamp(at, value) => at.read::<u32>(bus) == value,
+        }
+    }
 }
 
 pub struct Queue {
     pub id: QueueId,
     pub vm: VmId,
     pub usc_base: u64,
+    /// Of its vertex buffer.
+    pub slot: u8,
     pub shared: Object,
     pub cached: Object,
     pub gpu: Object,
@@ -126,9 +149,9 @@ pub struct Queue {
     pub vertex_buffer: VertexBuffer,
     /// The address and size of the memory for tile maps.
     pub tiles: (u64, u64),
-    pub jobs: VecDeque<Job>,
+    /// Oldest first.
+    pub jobs: Vec<Job>,
     pub next_slot: u32,
-    pub last_kick: Option<Kick>,
 }
 
 impl Queue {
@@ -142,23 +165,11 @@ impl Queue {
     }
 }
 
-/// Each engine is scheduled as in the recorded start.
-pub const fn scheduling(engine: Engine) -> QueueRecord {
-    match engine {
-        Engine::Tiling | Engine::Fragment => QueueRecord::RENDER,
-        Engine::Compute => QueueRecord::COMPUTE,
-    }
-}
-
-pub const fn priority(engine: Engine) -> u8 {
-    let [priority, _] = scheduling(engine).priority;
-    priority as u8
-}
-
 impl<B: Bus> Device<B> {
     pub fn create_queue(&mut self, vm: VmId, usc_base: u64) -> Result<QueueId> {
         self.require_running()?;
-        let id = QueueId(self.queues.vacancy(queue::QUEUE_IDS / ENGINES, "queues")?);
+        let ids = queue::QUEUE_IDS - usize::from(self.platform.chip.facts().first_queue_id);
+        let id = QueueId(self.queues.vacancy(ids / ENGINES, "queues")?);
         let queue = self
             .make_queue(id, vm, usc_base)
             .inspect_err(|_| self.release_queue(id, vm))?;
@@ -189,7 +200,8 @@ impl<B: Bus> Device<B> {
 
     fn make_queue(&mut self, id: QueueId, vm_id: VmId, usc_base: u64) -> Result<Queue> {
         let (bus, memory, holder) = (&self.bus, &mut self.memory, Holder::Queue(id.0));
-        let vm = self.vms.get(vm_id.0)?;
+        let (vm, facts) = (self.vms.get(vm_id.0)?, self.platform.chip.facts());
+        let slot = facts.vertex_buffer.first_slot + id.0;
         let (shared, cached) = (
             memory.shared(bus, holder, PAGE_BYTES)?,
             memory.cached(bus, holder, cached::BYTES)?,
@@ -201,8 +213,8 @@ impl<B: Bus> Device<B> {
             gpu::BYTES,
             Protection::GPU_READ_WRITE,
         )?;
-        gpu.at(gpu::AUXILIARY_FRAMEBUFFER)
-            .build::<AuxiliaryFramebuffer>(bus, |out| AuxiliaryFramebuffer {}.put_at(out, 0))?;
+        self.backend
+            .put_auxiliary_framebuffer(bus, gpu.at(gpu::AUXILIARY_FRAMEBUFFER))?;
         let (job_list, scheduler) = (shared.at(shared::JOB_LIST), cached.at(cached::SCHEDULER));
         job_list.write(
             bus,
@@ -215,73 +227,50 @@ impl<B: Bus> Device<B> {
 
         let mut engines = [HardwareQueue::default(); ENGINES];
         for (queue, engine) in engines.iter_mut().zip(Engine::ALL) {
-            let (index, kick_ring) = (engine as u8, memory.shared(bus, holder, KICK_RING_BYTES)?);
+            let index = engine as u8;
             *queue = HardwareQueue {
-                id: id.0 * ENGINES as u8 + index,
-                record: cached.at(cached::RECORDS).element::<QueueRecord>(index),
+                id: facts.first_queue_id + id.0 * ENGINES as u8 + index,
                 cursors: shared.at(shared::CURSORS).element::<QueueCursors>(index),
                 ring: cached.at(cached::RINGS + u64::from(index) * RING_BYTES),
-                kick_ring,
-                gpu_kick_ring: memory.show_gpu(bus, holder, kick_ring, KICK_RING_BYTES)?,
-                write: 0,
-                kicks: 0,
+                ..HardwareQueue::default()
             };
-            queue.cursors.write(
-                bus,
-                QueueCursors {
-                    entries: queue::RING_ENTRIES,
-                    ..QueueCursors::ZERO
-                },
-            );
-            queue.record.write(
-                bus,
-                QueueRecord {
-                    cursors: queue.cursors.va,
-                    ring: queue.ring.va,
-                    job_list: job_list.va,
-                    scheduler: scheduler.va,
-                    ..scheduling(engine)
-                },
-            );
+            let links = Links {
+                holder,
+                engine,
+                job_list: job_list.va,
+                scheduler: scheduler.va,
+            };
+            self.backend.open_queue(bus, memory, queue, links)?;
         }
 
         let (control, counter) = (
             shared.at(shared::BLOCK_CONTROL),
             shared.at(shared::BUFFER_COUNTER),
         );
-        let (vertex_buffer, manager) = VertexBuffer::new(
-            bus,
-            memory,
-            vm,
-            holder,
-            control,
-            self.platform.vertex_buffer_limit_bytes,
-        )?;
+        let (vertex_buffer, manager) =
+            VertexBuffer::new(bus, memory, vm, holder, control, &self.platform)?;
         counter.write(bus, 1u32);
         cached.at(cached::MANAGER).write(
             bus,
             Manager {
-                slot: id.0.into(),
+                slot: slot.into(),
                 counter: counter.va,
                 ..manager
             },
         );
-        let descriptor = Descriptor {
-            page_list: (context_offset(manager.gpu_page_list) >> 4) as u32,
-            page_count: manager.page_count,
-        };
         self.initdata
             .vertex_buffer_descriptors
-            .element::<Descriptor>(id.0)
-            .write(bus, descriptor);
+            .element::<Descriptor>(slot)
+            .write(bus, Descriptor::of(&manager));
 
         let commands = memory.cached(bus, holder, kick::ALL_BYTES)?;
-        let mut jobs = VecDeque::new();
+        let mut jobs = Vec::new();
         jobs.try_reserve_exact(QUEUE_DEPTH)?;
         Ok(Queue {
             id,
             vm: vm_id,
             usc_base,
+            slot,
             shared,
             cached,
             gpu,
@@ -293,7 +282,6 @@ impl<B: Bus> Device<B> {
             tiles: (0, 0),
             jobs,
             next_slot: 0,
-            last_kick: None,
         })
     }
 }
