@@ -26,7 +26,7 @@ pub fn run(task: &Task) -> Result<()> {
     match task {
         Task::Python => python::test(),
         Task::Macos => macos::run(),
-        Task::SoftRoce => soft_roce::test(),
+        Task::SoftRoce => soft_roce::collectives().and_then(|()| soft_roce::commands()),
         Task::Compare(args) => compare::run(args),
     }
 }
@@ -34,7 +34,7 @@ pub fn run(task: &Task) -> Result<()> {
 pub fn test() -> Result<()> {
     python::test()?;
     macos::run()?;
-    soft_roce::test()
+    soft_roce::collectives()
 }
 
 /// Runs a Cargo build, and gives the executable of the target with this name.

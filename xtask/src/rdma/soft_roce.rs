@@ -22,32 +22,36 @@ pub fn run_in_guest(script: &str) -> Result<String> {
     root::guest()?.run(&format!("{SET_UP}{script}"))
 }
 
-pub fn test() -> Result<()> {
-    let tests = super::executable(
-        &[
-            "test",
-            "--no-run",
-            "--package",
-            "russet-rdma",
-            "--test",
-            "ranks",
-        ],
+pub fn collectives() -> Result<()> {
+    let build = [
+        "test",
+        "--no-run",
+        "--package",
+        "russet-rdma",
+        "--test",
         "ranks",
-    )?;
+    ];
+    let tests = super::executable(&build, "ranks")?;
+    let script = format!("'{}' --ignored --test-threads 1 soft_roce", tests.display());
+    expect(&script, "2 passed")
+}
+
+/// Takes minutes, since the probe moves half a gibibyte through the emulated machine.
+pub fn commands() -> Result<()> {
     let tools = super::tools("dev")?;
-    let (tests, tools) = (tests.display(), tools.display());
-    let output = run_in_guest(&format!(
-        "'{tools}' doctor --connect\n'{tests}' --ignored --test-threads 1 soft_roce\n'{tools}' probe --sizes 1M\n"
-    ))?;
+    let script = format!(
+        "'{0}' doctor --connect\n'{0}' probe --sizes 1M",
+        tools.display()
+    );
+    expect(&script, "RDMA, CPU, memfd, dma-buf see each other's writes")
+}
+
+fn expect(script: &str, evidence: &str) -> Result<()> {
+    let output = run_in_guest(script)?;
     print!("{output}");
-    for evidence in [
-        "2 passed",
-        "RDMA, CPU, memfd, dma-buf see each other's writes",
-    ] {
-        ensure!(
-            output.contains(evidence),
-            "the guest did not report \"{evidence}\""
-        );
-    }
+    ensure!(
+        output.contains(evidence),
+        "the guest did not report \"{evidence}\""
+    );
     Ok(())
 }

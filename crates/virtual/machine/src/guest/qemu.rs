@@ -43,8 +43,9 @@ pub fn command(machine: &Machine, job: &Path, folders: &[&Path]) -> Command {
     );
     qemu.args(options.split(' ')).arg("-append");
     // On a busy host an emulated processor can stand still for long, which is no fault of the guest's.
+    // Without the TSC, every look at the clock goes to an emulated timer.
     qemu.arg(format!(
-        "console={console} quiet panic=-1 no_timer_check nowatchdog rcupdate.rcu_cpu_stall_suppress=1 mitigations=off {}",
+        "console={console} quiet panic=-1 no_timer_check nowatchdog rcupdate.rcu_cpu_stall_suppress=1 mitigations=off tsc=reliable {}",
         machine.kernel_options
     ));
     if machine.device.is_some() {
