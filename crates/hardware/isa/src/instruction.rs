@@ -29,6 +29,20 @@ crate::named! {
     }
 }
 
+/// One encoding of one operation. It displays as assembly text names it, such as `fadd.8`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FormName {
+    pub evidence: Evidence,
+    pub mnemonic: &'static str,
+    pub label: &'static str,
+}
+
+impl fmt::Display for FormName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.mnemonic, self.label)
+    }
+}
+
 /// An instruction set: its operations, its fields and the table that places them.
 pub trait Arch: Copy + 'static {
     type Op: Named;
@@ -241,6 +255,10 @@ impl<A: Arch> Decoded<A> {
 
     pub fn evidence(&self) -> Evidence {
         self.form.evidence
+    }
+
+    pub fn form(&self) -> FormName {
+        A::table().name_of(self.form)
     }
 
     /// Whether bits of unknown meaning differ from the values that the sources show.

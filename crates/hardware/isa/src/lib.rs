@@ -15,6 +15,6 @@ pub mod table;
 pub mod text;
 
 pub use error::{DecodeError, EncodeError};
-pub use instruction::{Arch, Decoded, Encoded, Evidence, Instruction, MAX_LENGTH_BYTES};
+pub use instruction::{Arch, Decoded, Encoded, Evidence, FormName, Instruction, MAX_LENGTH_BYTES};
 pub use names::{Named, Style};
 pub use operand::{File, Flags, Operand, Size};

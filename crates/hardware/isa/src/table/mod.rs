@@ -39,7 +39,7 @@ mod parse;
 
 use crate::bits::{Pattern, Scatter, Word, low_mask, sign_extend};
 use crate::instruction::Untyped;
-use crate::{Arch, DecodeError, EncodeError, Evidence, Named, Style};
+use crate::{Arch, DecodeError, EncodeError, Evidence, FormName, Named, Style};
 use codec::Codec;
 
 /// The widest field of unknown meaning; longer runs are split.
@@ -173,6 +173,18 @@ impl Table {
             let cut = |word: Word| word.to_bytes()[..form.length_bytes as usize].to_vec();
             (cut(form.template.bits), cut(form.template.settled))
         })
+    }
+
+    pub fn forms(&self) -> impl Iterator<Item = FormName> {
+        self.forms.iter().map(|form| self.name_of(form))
+    }
+
+    pub(crate) fn name_of(&self, form: &Form) -> FormName {
+        FormName {
+            evidence: form.evidence,
+            mnemonic: self.op_names[form.op as usize].0,
+            label: form.label,
+        }
     }
 
     pub(crate) fn forms_of(&self, op: u16) -> impl Iterator<Item = &Form> {
