@@ -8,7 +8,7 @@ use crate::g13::cdm::{BlockHeader, BlockType, LaunchMode, Link};
 /// The longest block is a direct launch.
 pub const MAX_WORDS: usize = super::MAX_BLOCK_WORDS;
 
-/// Starts a launch. The defaults are the only values seen.
+/// Starts a launch. The defaults are the only values seen on the M4.
 #[bitfield(u128)]
 pub struct LaunchHeader {
     #[bits(19)]
@@ -73,32 +73,36 @@ pub enum Block {
     Terminate,
 }
 
+impl LaunchHeader {
+    /// A launch with this header's unknown bits.
+    #[inline]
+    pub fn encode(self, program: u64, grid: Grid) -> Words {
+        let start = |mode| {
+            let bits = self
+                .with_mode(mode)
+                .with_program_low((program >> 6) as u32)
+                .with_program_high((program >> 40) as u8)
+                .into_bits();
+            Words::new(&[0, 32, 64, 96].map(|shift| (bits >> shift) as u32))
+        };
+        match grid {
+            Grid::Direct { threads, group } => start(LaunchMode::Direct).and(&threads).and(&group),
+            Grid::IndirectGroups { address, group } => start(LaunchMode::IndirectGrid)
+                .and(&high_then_low(address))
+                .and(&group),
+            Grid::IndirectThreadsAndGroup { address } => {
+                start(LaunchMode::IndirectGridAndGroup).and(&high_then_low(address))
+            }
+        }
+    }
+}
+
 impl Block {
     #[inline]
     pub fn encode(&self) -> Words {
         let header = |block_type| BlockHeader::new().with_block_type(block_type);
         match *self {
-            Self::Launch { program, grid } => {
-                let start = |mode| {
-                    let bits = LaunchHeader::new()
-                        .with_mode(mode)
-                        .with_program_low((program >> 6) as u32)
-                        .with_program_high((program >> 40) as u8)
-                        .into_bits();
-                    Words::new(&[0, 32, 64, 96].map(|shift| (bits >> shift) as u32))
-                };
-                match grid {
-                    Grid::Direct { threads, group } => {
-                        start(LaunchMode::Direct).and(&threads).and(&group)
-                    }
-                    Grid::IndirectGroups { address, group } => start(LaunchMode::IndirectGrid)
-                        .and(&high_then_low(address))
-                        .and(&group),
-                    Grid::IndirectThreadsAndGroup { address } => {
-                        start(LaunchMode::IndirectGridAndGroup).and(&high_then_low(address))
-                    }
-                }
-            }
+            Self::Launch { program, grid } => LaunchHeader::new().encode(program, grid),
             Self::Barrier { flags } => {
                 Words::new(&[header(BlockType::Barrier).with_payload(flags).into_bits()])
             }
