@@ -47,7 +47,8 @@ structures! {
     }
 
     Status[0x80] Recorded {
-        0x10 running: [u32; 2], firmware, sourced;
+        /// Set once the firmware has accepted its initdata.
+        0x14 running: u32, firmware, sourced;
     }, constants {
         0x04 unknown_04: u32 = 1;
     }

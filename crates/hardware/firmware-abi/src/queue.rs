@@ -20,9 +20,10 @@ pub mod tag {
 
 structures! {
     /// How each chip's queue record starts.
-    QueueHead[0x10] Recorded {
+    QueueHead[0x18] Recorded {
         0x00 cursors: u64;
         0x08 ring: u64;
+        0x10 job_list: u64;
     }
 
     QueueCursors[0x80] Recorded {

@@ -16,6 +16,7 @@ use crate::coprocessor::MAILBOX;
 use crate::mistake::Symptom::{Crash, Silence};
 use crate::mistake::{Place, Result, place, require_constants};
 use crate::translation::{Pointer, View, entry};
+use crate::watch::Watch;
 
 pub struct Initdata {
     pub chip: Chip,
@@ -30,6 +31,7 @@ pub struct Initdata {
     pub work: Vec<Incoming>,
     pub control: Incoming,
     pub events: Events,
+    pub status: Watch<Status>,
 }
 
 impl Initdata {
@@ -88,8 +90,11 @@ impl Initdata {
         };
         let events_va = entry_va(channel::EVENTS);
         let events: ReportChannel = view.read(main.from.to(events_va))?;
-        let initdata = Self {
+        let status = place(Root::status, va).to(root.status);
+        view.set(status, Status::running, 1)?;
+        Ok(Self {
             chip,
+            status: Watch::new(view, status)?,
             root: va,
             hardware_data: place(ConfigHead::hardware_data, main.va).to(config.hardware_data),
             tuning: place(Root::tuning, va).to(root.tuning),
@@ -103,13 +108,7 @@ impl Initdata {
                 ring: place(ReportChannel::ring, events_va).to(events.ring),
                 position: 0,
             },
-        };
-        view.set(
-            place(Root::status, va).to(root.status),
-            Status::running,
-            [1; 2],
-        )?;
-        Ok(initdata)
+        })
     }
 
     /// The firmware accepts a tree without these, and then does nothing.

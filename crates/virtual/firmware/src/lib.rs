@@ -22,6 +22,7 @@ mod snapshot;
 mod state;
 mod translation;
 mod vertex_buffer;
+mod watch;
 
 pub use decode::Work;
 pub use firmware::{Firmware, Injection, Report};

@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use russet_firmware_abi::Chip;
 use russet_firmware_abi::channel::Engine;
-use russet_firmware_abi::queue::{Kick, QueueCursors, QueueHead, RING_ENTRIES, STAMP_SHIFT};
+use russet_firmware_abi::queue::{
+    JobList, Kick, QueueCursors, QueueHead, RING_ENTRIES, STAMP_SHIFT,
+};
 
 use crate::initdata::Initdata;
 use crate::item::Item;
@@ -14,6 +16,7 @@ use crate::mistake::{Mistake, Place, Result, place};
 use crate::queues::Job;
 use crate::translation::{Pointer, View};
 use crate::vertex_buffer::VertexBuffer;
+use crate::watch::Watch;
 use crate::{a18pro, m4};
 
 /// Makes kicks of one chip's commands.
@@ -71,6 +74,7 @@ pub struct Queue {
     reader: Box<dyn Reader>,
     cursors: Pointer,
     ring: Pointer,
+    job_list: Watch<JobList>,
     entries: u32,
     read: u32,
     done: u32,
@@ -124,6 +128,7 @@ impl Queue {
             reader,
             cursors,
             ring: place(QueueHead::ring, at.va).to(head.ring),
+            job_list: Watch::new(view, place(QueueHead::job_list, at.va).to(head.job_list))?,
             entries,
             read: 0,
             done: 0,
@@ -135,6 +140,7 @@ impl Queue {
 
     /// Checks the head that a channel slot names at `named`.
     pub fn check_head(&self, view: &View, head: u32, named: Place) -> Result<()> {
+        self.job_list.check(view)?;
         let write = self.check_cursors(view)?.write;
         let ahead = |cursor: u32| {
             (u64::from(cursor) + u64::from(self.entries - self.read)) % u64::from(self.entries)

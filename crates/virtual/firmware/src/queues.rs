@@ -53,6 +53,7 @@ impl Queues {
             Silence,
             format_args!("rings engine {engine} at priority {priority}, which has no channel"),
         )?;
+        initdata.status.check(view)?;
         // The host may be publishing more. Tiling's producer is read first and its slots are taken
         // after the fragment engine's, so that no tiling item comes without its other half.
         let mut busy = Vec::new();

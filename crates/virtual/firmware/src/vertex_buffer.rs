@@ -8,6 +8,7 @@ use russet_memory::{AddressSpace, GpuVa, PAGE_BYTES};
 use crate::mistake::Symptom::{NeverRuns, TilerTimeout};
 use crate::mistake::{Result, place};
 use crate::translation::{Pointer, View};
+use crate::watch::Watch;
 
 #[derive(Clone, Copy, Debug)]
 pub struct VertexBuffer {
@@ -15,6 +16,8 @@ pub struct VertexBuffer {
     pub slot: u32,
     pub requests: u32,
     blocks: u32,
+    /// Since its latest blocks were taken in.
+    watches: Option<(Watch<Manager>, Watch<BlockControl>)>,
 }
 
 impl VertexBuffer {
@@ -25,19 +28,18 @@ impl VertexBuffer {
         manager: Pointer,
         known: Option<Self>,
     ) -> Result<Self> {
-        let found: Manager = view.read(manager)?;
         if let Some(known) = known.filter(|known| known.manager.va == manager.va) {
-            place(Manager::block_count, manager.va)
-                .require_untouched(found.block_count, known.blocks)?;
-            place(Manager::page_count, manager.va)
-                .require_untouched(found.page_count, known.blocks * PAGES_PER_BLOCK)?;
+            if let Some((manager, control)) = known.watches {
+                manager.check(view).and(control.check(view))?;
+            }
             return Ok(known);
         }
         let mut buffer = Self {
             manager,
-            slot: found.slot,
+            slot: view.get(manager, Manager::slot)?,
             requests: 0,
             blocks: 0,
+            watches: None,
         };
         buffer.take_blocks(view, space)?;
         Ok(buffer)
@@ -101,7 +103,10 @@ impl VertexBuffer {
         let grown = manager.with_blocks(self.blocks);
         view.set(self.manager, Manager::block_count, grown.block_count)?;
         view.set(self.manager, Manager::page_count, grown.page_count)?;
-        view.set(self.manager, Manager::last_page, grown.last_page)
+        view.set(self.manager, Manager::last_page, grown.last_page)?;
+        let control = place(Manager::block_control, va).to(manager.block_control);
+        self.watches = Some((Watch::new(view, self.manager)?, Watch::new(view, control)?));
+        Ok(())
     }
 }
 

@@ -101,7 +101,7 @@ pub fn start(bus: &dyn Bus, memory: &mut FirmwareMemory, platform: &Platform) ->
     set_context(bus, &platform.reserved, 0, Some(memory.low.table.top()));
     PRIMARY.send(bus, Message::Initdata { address: root.va })?;
     let status = state.at(state::STATUS);
-    PRIMARY.await_acceptance(bus, |_| matches!(status.get(bus, Status::running), [_, 1]))?;
+    PRIMARY.await_acceptance(bus, |_| status.get(bus, Status::running) == 1)?;
 
     state.publish(bus, PrimaryStatus::firmware_control_cursors, cursors.va);
     state.publish(bus, PrimaryStatus::firmware_control_ring, ring.va);

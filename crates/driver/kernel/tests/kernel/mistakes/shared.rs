@@ -4,33 +4,40 @@ use russet_firmware::Report;
 use russet_firmware::Symptom::{Crash, NeverRuns, Silence, TilerTimeout};
 use russet_firmware_abi::channel::Engine;
 use russet_firmware_abi::hardware_data::HardwareData;
-use russet_firmware_abi::initdata::{ConfigHead, LevelDescriptor, Root, TwoViews};
-use russet_firmware_abi::queue::QueueCursors;
+use russet_firmware_abi::initdata::{ConfigHead, LevelDescriptor, Root, Status, TwoViews};
+use russet_firmware_abi::queue::{JobList, QueueCursors};
 use russet_firmware_abi::uat::FIRMWARE_BASE;
 use russet_firmware_abi::vertex_buffer::{BlockControl, Descriptor, Manager};
 use russet_firmware_abi::{self as abi, Wire};
 use russet_kernel::Chip;
 
 use super::{at_doorbell, at_start, check, exercise};
-use crate::rig::{Machine, on_both_chips};
+use crate::rig::{Driver, Machine, on_both_chips};
 
 on_both_chips!(
     in_the_initdata,
     in_queues,
+    writes_to_the_firmwares_fields,
     in_the_vertex_buffer,
     spoilt_bytes_never_panic_the_model_or_lose_a_fence
 );
+
+type Find = fn(&Machine) -> u64;
 
 fn hardware_data(m: &Machine) -> u64 {
     m.peek(ConfigHead::hardware_data.at(m.main_config()))
 }
 
 fn manager(m: &Machine) -> Manager {
+    m.peek(manager_address(m))
+}
+
+fn manager_address(m: &Machine) -> u64 {
     let field = match m.firmware.chip() {
         Chip::M4 => abi::m4::render::TilingItem::vertex_buffer,
         Chip::A18Pro => abi::a18pro::render::TilingItem::vertex_buffer,
     };
-    m.peek(m.peek(field.at(m.item(Engine::Tiling))))
+    m.peek(field.at(m.item(Engine::Tiling)))
 }
 
 fn descriptor(m: &Machine) -> u64 {
@@ -95,6 +102,42 @@ fn in_queues(chip: Chip) {
             }),
         ],
     );
+}
+
+/// Each is made between two renders, when the firmware has seen the structure.
+fn writes_to_the_firmwares_fields(chip: Chip) {
+    let cases: [(&str, Find); 6] = [
+        ("Status.running", |m| {
+            Status::running.at(m.peek(Root::status.at(m.root())))
+        }),
+        ("JobList.last", |m| {
+            JobList::last.at(m.queue(Engine::Tiling).job_list)
+        }),
+        ("QueueCursors.read", |m| {
+            QueueCursors::read.at(m.queue(Engine::Fragment).cursors)
+        }),
+        ("Manager.block_count", |m| {
+            Manager::block_count.at(manager_address(m))
+        }),
+        ("Manager.last_page", |m| {
+            Manager::last_page.at(manager_address(m))
+        }),
+        ("BlockControl.statistics", |m| {
+            BlockControl::statistics.at(manager(m).block_control)
+        }),
+    ];
+    for (named, field) in cases {
+        let machine = Machine::new(chip);
+        let driver = Driver::boot(&machine).unwrap();
+        let queue = driver.client().unwrap().1;
+        driver.render(queue, 1).unwrap();
+        assert_eq!(driver.finish(), [(1, Ok(()))]);
+        machine.poke(field(&machine), 0x77u8);
+        driver.render(queue, 2).unwrap();
+        assert_eq!(driver.finish(), []);
+        let mistake = &machine.mistakes()[0];
+        assert_eq!(format!("{}.{}", mistake.structure, mistake.field), named);
+    }
 }
 
 fn in_the_vertex_buffer(chip: Chip) {
