@@ -71,7 +71,7 @@ impl Recording {
         self.frame += u64::from(renders);
         let starts = self.open.is_none() && capture.frames.contains(frame);
         if starts {
-            self.open = Open::new(&capture.path)
+            self.open = Open::new(&capture.path, self.settings.gpu.threads)
                 .map_err(|error| self.fail(error))
                 .ok();
         }
@@ -153,12 +153,15 @@ impl Recording {
 }
 
 impl Open {
-    fn new(path: &Path) -> russet_capture::Result<Self> {
+    fn new(path: &Path, threads: usize) -> russet_capture::Result<Self> {
         let file = File::options().read(true).write(true).open(path)?;
         let file = descriptor::keep(file).map_err(std::io::Error::from)?;
         let name = std::fs::read_to_string("/proc/self/comm").unwrap_or_default();
         Ok(Self {
-            recorder: Recorder::new(|size_bytes| Ok(Buffer::new(size_bytes as u64, false)?)),
+            recorder: Recorder::new(
+                |size_bytes| Ok(Buffer::new(size_bytes as u64, false)?),
+                threads,
+            ),
             writer: Writer::join(file.into()),
             submission: Submission {
                 process_name: name.trim_end().into(),

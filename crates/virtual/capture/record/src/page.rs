@@ -17,7 +17,7 @@ pub type PageBytes = [u8; PAGE_BYTES as usize];
 pub type Pages = BTreeMap<u32, Page>;
 
 pub(crate) const ZEROS: PageBytes = [0; PAGE_BYTES as usize];
-static ZEROS_HASH: LazyLock<u128> = LazyLock::new(|| XxHash3_128::oneshot(&ZEROS));
+static ZEROS_HASH: LazyLock<u128> = LazyLock::new(|| hash(&ZEROS));
 
 /// 16 KiB that are not all zero.
 #[derive(Clone)]
@@ -28,7 +28,9 @@ pub struct Page {
 
 #[derive(Clone)]
 pub(crate) enum Place {
-    Held(Arc<[u8]>),
+    Plain(Arc<PageBytes>),
+    /// In the form that a file holds.
+    Packed(Arc<[u8]>),
     Stored {
         file: Arc<File>,
         at: u64,
@@ -39,13 +41,21 @@ pub(crate) enum Place {
 impl Page {
     /// Gives nothing for zeros.
     pub fn new(bytes: &PageBytes) -> Option<Self> {
-        Self::with_hash(bytes, XxHash3_128::oneshot(bytes))
+        Self::with_hash(bytes, hash(bytes))
     }
 
     fn with_hash(bytes: &PageBytes, hash: u128) -> Option<Self> {
         (hash != *ZEROS_HASH).then(|| Self {
             hash,
-            place: Place::Held(Arc::from(&bytes[..])),
+            place: Place::Plain(Arc::new(*bytes)),
+        })
+    }
+
+    /// Compresses bytes while they are in the cache, for a page that is sure to be written.
+    pub(crate) fn packed(bytes: &PageBytes, hash: u128) -> Option<Self> {
+        (hash != *ZEROS_HASH).then(|| Self {
+            hash,
+            place: Place::Packed(with_packed(bytes, |packed| packed.into())),
         })
     }
 
@@ -54,16 +64,12 @@ impl Page {
         let mut bytes = ZEROS;
         let Some(page) = page else { return Ok(bytes) };
         match &page.place {
-            Place::Held(held) => bytes.copy_from_slice(held),
+            Place::Plain(plain) => bytes = **plain,
+            Place::Packed(packed) => unpack(packed, &mut bytes).ok_or(Error::Inconsistent)?,
             Place::Stored { at, .. } => {
                 let mut packed = Vec::new();
                 page.pack(&mut packed)?;
-                let size_bytes = match packed.len() == bytes.len() {
-                    true => Ok(bytes.len()).inspect(|_| bytes.copy_from_slice(&packed)),
-                    false => lz4_flex::block::decompress_into(&packed, &mut bytes),
-                };
-                if size_bytes.ok() != Some(bytes.len()) || XxHash3_128::oneshot(&bytes) != page.hash
-                {
+                if unpack(&packed, &mut bytes).is_none() || hash(&bytes) != page.hash {
                     return Err(Error::Corrupt {
                         at: *at,
                         why: "has a page that does not match its hash",
@@ -74,24 +80,19 @@ impl Page {
         Ok(bytes)
     }
 
-    /// Appends the form that a file holds: an LZ4 block if that is shorter, else the bytes.
-    pub(crate) fn pack(&self, packed: &mut Vec<u8>) -> Result<()> {
-        let start = packed.len();
+    /// Appends the form that a file holds.
+    pub(crate) fn pack(&self, out: &mut Vec<u8>) -> Result<()> {
         match &self.place {
-            Place::Held(held) => {
-                let mut block = [0; lz4_flex::block::get_maximum_output_size(PAGE_BYTES as usize)];
-                packed.extend_from_slice(match lz4_flex::block::compress_into(held, &mut block) {
-                    Ok(size_bytes) if size_bytes < held.len() => &block[..size_bytes],
-                    _ => held,
-                });
-            }
+            Place::Plain(plain) => with_packed(plain, |packed| out.extend_from_slice(packed)),
+            Place::Packed(packed) => out.extend_from_slice(packed),
             Place::Stored {
                 file,
                 at,
                 size_bytes,
             } => {
-                packed.resize(start + *size_bytes as usize, 0);
-                file.read_exact_at(&mut packed[start..], *at)?;
+                let start = out.len();
+                out.resize(start + *size_bytes as usize, 0);
+                file.read_exact_at(&mut out[start..], *at)?;
             }
         }
         Ok(())
@@ -130,8 +131,29 @@ pub(crate) fn offset_of(index: u32) -> GpuVa {
     GpuVa(u64::from(index) * PAGE_BYTES)
 }
 
-/// The pages in which `memory` differs from `known`, in order, with what it holds now.
-pub fn changed_pages(memory: &dyn Backing, known: &Pages) -> Vec<(u32, Option<Page>)> {
+fn hash(bytes: &PageBytes) -> u128 {
+    XxHash3_128::oneshot(bytes)
+}
+
+/// A file holds an LZ4 block if that is shorter, and else the bytes.
+fn with_packed<T>(bytes: &PageBytes, take: impl FnOnce(&[u8]) -> T) -> T {
+    let mut block = [0; lz4_flex::block::get_maximum_output_size(PAGE_BYTES as usize)];
+    take(match lz4_flex::block::compress_into(bytes, &mut block) {
+        Ok(size_bytes) if size_bytes < bytes.len() => &block[..size_bytes],
+        _ => bytes,
+    })
+}
+
+fn unpack(packed: &[u8], bytes: &mut PageBytes) -> Option<()> {
+    if packed.len() == bytes.len() {
+        bytes.copy_from_slice(packed);
+        return Some(());
+    }
+    (lz4_flex::block::decompress_into(packed, bytes).ok()? == bytes.len()).then_some(())
+}
+
+/// The pages of `memory` that can differ from `known`, in order.
+pub(crate) fn used_pages(memory: &dyn Backing, known: &Pages) -> Vec<u32> {
     let page_bytes = PAGE_BYTES as usize;
     let mut indices: Vec<u32> = known.keys().copied().collect();
     for used in memory.used_ranges() {
@@ -139,14 +161,32 @@ pub fn changed_pages(memory: &dyn Backing, known: &Pages) -> Vec<(u32, Option<Pa
     }
     indices.sort();
     indices.dedup();
-    let (span, mut bytes) = (memory.span(), ZEROS);
+    indices
+}
+
+/// Copies a page of `memory`, and gives its hash if it is not as `known` has it.
+pub(crate) fn read_if_changed(
+    memory: &dyn Backing,
+    known: &Pages,
+    index: u32,
+    bytes: &mut PageBytes,
+) -> Option<u128> {
+    memory.span().read_bytes(offset_of(index), bytes)?;
+    let known = known.get(&index).map_or(*ZEROS_HASH, |page| page.hash);
+    Some(hash(bytes)).filter(|hash| *hash != known)
+}
+
+/// The pages in which `memory` differs from `known`, in order, with what it holds now.
+pub fn changed_pages(memory: &dyn Backing, known: &Pages) -> Vec<(u32, Option<Page>)> {
+    let mut bytes = ZEROS;
     let change = |index| {
-        span.read_bytes(offset_of(index), &mut bytes)?;
-        let hash = XxHash3_128::oneshot(&bytes);
-        (hash != known.get(&index).map_or(*ZEROS_HASH, |page| page.hash))
-            .then(|| (index, Page::with_hash(&bytes, hash)))
+        let hash = read_if_changed(memory, known, index, &mut bytes)?;
+        Some((index, Page::with_hash(&bytes, hash)))
     };
-    indices.into_iter().filter_map(change).collect()
+    used_pages(memory, known)
+        .into_iter()
+        .filter_map(change)
+        .collect()
 }
 
 /// The pages in which `to` differs from `from`, in order, with what `to` holds.

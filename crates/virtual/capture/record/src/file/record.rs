@@ -21,7 +21,9 @@ pub const OPTIONAL: u32 = 1 << 31;
 pub const HEADER_BYTES: usize = 20;
 pub const PAGES_PER_RECORD: usize = 256;
 /// A count, and a hash and a size for each page.
-const LONGEST_TABLE_BYTES: usize = 4 + PAGES_PER_RECORD * 20;
+pub const fn table_bytes(pages: usize) -> usize {
+    4 + 20 * pages
+}
 
 #[derive(Clone, Copy)]
 pub struct Record {
@@ -39,17 +41,16 @@ pub struct StoredPage {
     pub size_bytes: u32,
 }
 
-pub fn frame(kind: u32, payload: &[u8]) -> Result<Vec<u8>> {
+pub fn header(kind: u32, payload: &[u8]) -> Result<Vec<u8>> {
     RECORD_BYTES.check(payload.len())?;
-    let mut record = Output(Vec::with_capacity(HEADER_BYTES + payload.len()));
-    record
+    let mut header = Output::default();
+    header
         .u32(kind)
         .u32(payload.len() as u32)
         .u64(XxHash3_64::oneshot(payload));
     // With its own check, a damaged size cannot pass for a file that was cut short.
-    let check = XxHash3_64::oneshot(&record.0) as u32;
-    record.u32(check).0.extend_from_slice(payload);
-    Ok(record.0)
+    header.u32(XxHash3_64::oneshot(&header.0) as u32);
+    Ok(header.0)
 }
 
 impl Record {
@@ -90,13 +91,13 @@ impl Record {
 
     /// Lists the pages of a record of pages, and reads none of them.
     pub fn pages(&self, file: &File) -> Result<Vec<StoredPage>> {
-        let table = self.start(file, LONGEST_TABLE_BYTES)?;
+        let table = self.start(file, table_bytes(PAGES_PER_RECORD))?;
         let mut input = Input {
             rest: &table,
             at: self.at,
         };
         let count = input.u32()?;
-        let mut at = self.at + HEADER_BYTES as u64 + 4 + 20 * u64::from(count);
+        let mut at = self.at + (HEADER_BYTES + table_bytes(count as usize)) as u64;
         let mut pages = Vec::new();
         for _ in 0..count {
             let page = StoredPage {

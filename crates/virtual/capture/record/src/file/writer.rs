@@ -22,6 +22,8 @@ use crate::{Error, Info, Page, Result, Snapshot, Submission};
 pub struct Writer {
     log: Log,
     numbers: PageNumbers,
+    /// Kept, since fresh memory of this size costs more than the copy into it.
+    payload: Vec<u8>,
     process_count: u32,
     submission_count: u64,
     /// For each process of the caller's, its number in the file and what the file says it holds.
@@ -46,8 +48,12 @@ impl Writer {
             .create(true)
             .truncate(true)
             .open(path)?;
-        let info = record::frame(record::INFO, &encode::info(info))?;
-        file.write_all_at(&[&SIGNATURE[..], &FORMAT.to_le_bytes(), &info].concat(), 0)?;
+        let info = encode::info(info);
+        let header = record::header(record::INFO, &info)?;
+        file.write_all_at(
+            &[&SIGNATURE[..], &FORMAT.to_le_bytes(), &header, &info].concat(),
+            0,
+        )?;
         Ok(Self::join(file))
     }
 
@@ -59,6 +65,7 @@ impl Writer {
                 end: FIRST_RECORD,
             },
             numbers: PageNumbers::default(),
+            payload: Vec::new(),
             process_count: 0,
             submission_count: 0,
             processes: HashMap::new(),
@@ -83,7 +90,8 @@ impl Writer {
             let payload = encode::submission(*process, submission, memory, &mut writer.numbers)?;
             STORED_PAGES.check(writer.numbers.count)?;
             for pages in std::mem::take(&mut writer.numbers.unwritten).chunks(PAGES_PER_RECORD) {
-                writer.log.append(record::PAGES, &pack(pages)?)?;
+                pack(pages, &mut writer.payload)?;
+                writer.log.append(record::PAGES, &writer.payload)?;
             }
             writer.submission_count += 1;
             writer.log.append(record::SUBMISSION, &payload)
@@ -134,21 +142,23 @@ impl Writer {
 
 impl Log {
     fn append(&mut self, kind: u32, payload: &[u8]) -> Result<()> {
-        let record = record::frame(kind, payload)?;
-        self.file.write_all_at(&record, self.end)?;
-        self.end += record.len() as u64;
+        for part in [&record::header(kind, payload)?, payload] {
+            self.file.write_all_at(part, self.end)?;
+            self.end += part.len() as u64;
+        }
         Ok(())
     }
 }
 
-fn pack(pages: &[Page]) -> Result<Vec<u8>> {
-    let (mut table, mut data) = (Output::default(), Vec::new());
+fn pack(pages: &[Page], payload: &mut Vec<u8>) -> Result<()> {
+    let mut table = Output::default();
     table.u32(pages.len() as u32);
+    payload.resize(record::table_bytes(pages.len()), 0);
     for page in pages {
-        let start = data.len();
-        page.pack(&mut data)?;
-        table.u128(page.hash).u32((data.len() - start) as u32);
+        let start = payload.len();
+        page.pack(payload)?;
+        table.u128(page.hash).u32((payload.len() - start) as u32);
     }
-    table.0.append(&mut data);
-    Ok(table.0)
+    payload[..table.0.len()].copy_from_slice(&table.0);
+    Ok(())
 }

@@ -2,6 +2,7 @@
 //!
 //! A buffer is read when it is first bound, and from then on only by the commands that use it.
 
+mod scan;
 mod tap;
 mod watched;
 
@@ -34,6 +35,7 @@ pub struct Context<'a> {
 
 pub struct Recorder {
     allocate: Allocator,
+    threads: usize,
     tap: Arc<Tap>,
     views: Vec<View>,
     /// By the identity of the client's buffer.
@@ -64,9 +66,12 @@ pub struct Prepared<'a> {
 }
 
 impl Recorder {
-    pub fn new(allocate: Allocator) -> Self {
+    /// Zero threads means one for each core.
+    pub fn new(allocate: Allocator, threads: usize) -> Self {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             allocate,
+            threads: if threads == 0 { cores() } else { threads },
             tap: Arc::default(),
             views: Vec::new(),
             latest: HashMap::new(),
@@ -143,6 +148,7 @@ impl Recorder {
             BufferId(self.buffer_count),
             source.clone(),
             shadow.transpose()?,
+            self.threads,
         ));
         self.latest
             .insert(identity(source), Arc::downgrade(&watched));
@@ -208,5 +214,59 @@ impl View {
                 .buffers
                 .values()
                 .any(|(watched, _)| watched.needs_shadow())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use russet_memory::HeapBacking;
+
+    use super::*;
+    use crate::Page;
+
+    const VA: GpuVa = GpuVa(1 << 20);
+
+    fn words(memory: &Snapshot) -> [u8; 3] {
+        let bytes = Page::bytes(memory.page(BufferId(1), 0)).unwrap();
+        [bytes[0], bytes[4], bytes[8]]
+    }
+
+    #[test]
+    fn what_the_client_writes_meanwhile_is_kept_and_is_no_result() {
+        let mut space = AddressSpace::default();
+        space.map_bytes(VA, &[1]).unwrap();
+        let (space, mut recorder) = (
+            Arc::new(space),
+            Recorder::new(|size_bytes| Ok(Arc::new(HeapBacking::new(size_bytes))), 1),
+        );
+        let mut record = |run: &dyn Fn(&AddressSpace)| {
+            let owner = Arc::downgrade(&space) as _;
+            let context = Context {
+                owner,
+                space: &space,
+                kernel_range: 0..0,
+                usc_base: VA,
+                is_dry_run: false,
+            };
+            let prepared = recorder.prepare(context).unwrap();
+            run(prepared.space());
+            prepared.finish(Work::Compute(Default::default()), None)
+        };
+
+        let first = record(&|gpu| {
+            gpu.write(VA + 4, &2u32).unwrap();
+            space.write(VA + 8, &3u32).unwrap();
+        });
+        assert_eq!(
+            (words(&first.memory), words(&first.after())),
+            ([1, 0, 0], [1, 2, 0])
+        );
+        assert_eq!(space.read(VA), Ok([1u32, 2, 3]));
+
+        let second = record(&|gpu| assert_eq!(gpu.read(VA), Ok([1u32, 2, 3])));
+        assert_eq!(
+            (words(&second.memory), second.results.len()),
+            ([1, 2, 3], 0)
+        );
     }
 }

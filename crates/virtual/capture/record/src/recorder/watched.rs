@@ -11,14 +11,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use russet_memory::Backing;
 
-use crate::page::{Place, ZEROS, offset_of};
+use super::scan::scan;
+use crate::page::{ZEROS, offset_of, read_if_changed};
 use crate::snapshot::bindable_bytes;
-use crate::{Buffer, BufferId, Page, PageWrite, Pages, changed_pages};
+use crate::{Buffer, BufferId, Page, PageBytes, PageWrite, Pages};
 
 pub struct Watched {
     pub id: BufferId,
     source: Arc<dyn Backing>,
     shadow: Option<Arc<dyn Backing>>,
+    threads: usize,
     /// Whether the running command has asked for its address.
     used: AtomicBool,
     /// What the GPU sees, as of the last look.
@@ -41,11 +43,17 @@ unsafe impl Backing for Watched {
 }
 
 impl Watched {
-    pub fn new(id: BufferId, source: Arc<dyn Backing>, shadow: Option<Arc<dyn Backing>>) -> Self {
+    pub fn new(
+        id: BufferId,
+        source: Arc<dyn Backing>,
+        shadow: Option<Arc<dyn Backing>>,
+        threads: usize,
+    ) -> Self {
         let watched = Self {
             id,
             source,
             shadow,
+            threads,
             used: false.into(),
             pages: Mutex::default(),
         };
@@ -81,10 +89,8 @@ impl Watched {
             return;
         }
         let mut pages = self.pages();
-        for (index, page) in changed_pages(self.seen(), &pages) {
-            if self.shadow.is_some() {
-                self.copy_back(index, held(pages.get(&index)), held(page.as_ref()));
-            }
+        let copy_back = |index, new: &_| self.copy_back(&pages, index, new);
+        for (index, page) in scan(self.seen(), &pages, self.threads, copy_back) {
             Page::set(page.clone(), Arc::make_mut(&mut pages), index);
             results.push(PageWrite {
                 buffer: self.id,
@@ -103,30 +109,42 @@ impl Watched {
     }
 
     fn read_source(&self, pages: &mut Arc<Pages>) {
-        for (index, page) in changed_pages(&*self.source, pages) {
+        let to_shadow = |index, bytes: &PageBytes| {
             if let Some(shadow) = &self.shadow {
-                shadow.span().write(offset_of(index), held(page.as_ref()));
+                shadow.span().write(offset_of(index), bytes);
             }
+        };
+        for (index, page) in scan(&*self.source, pages, self.threads, to_shadow) {
             Page::set(page, Arc::make_mut(pages), index);
         }
     }
 
-    /// Writes only the words that changed: the client may be writing their neighbours.
-    fn copy_back(&self, index: u32, old: &[u8], new: &[u8]) {
-        let (span, start) = (self.source.span(), offset_of(index));
-        let words = old.as_chunks::<4>().0.iter().zip(new.as_chunks::<4>().0);
-        for ((old, new), offset) in words.zip((0..).step_by(4)) {
-            if old != new {
-                span.write(start + offset, new);
-            }
+    /// Writes only the words that the GPU changed: the client may be writing their neighbours.
+    fn copy_back(&self, known: &Pages, index: u32, new: &PageBytes) {
+        if self.shadow.is_none() {
+            return;
         }
-    }
-}
-
-/// The bytes of a page that was read from memory, as all of a recorder's are.
-fn held(page: Option<&Page>) -> &[u8] {
-    match page.map(|page| &page.place) {
-        Some(Place::Held(bytes)) => bytes,
-        _ => &ZEROS,
+        // Unless the client has written it, the source still has what the GPU started from.
+        let mut old = ZEROS;
+        if read_if_changed(&*self.source, known, index, &mut old).is_some() {
+            old = Page::bytes(known.get(&index)).unwrap_or(old);
+        }
+        let (span, mut at) = (self.source.span(), offset_of(index));
+        for (old, new) in old.as_chunks::<64>().0.iter().zip(new.as_chunks::<64>().0) {
+            let words = || old.as_chunks::<4>().0.iter().zip(new.as_chunks::<4>().0);
+            match words().filter(|(old, new)| old != new).count() {
+                0 => {}
+                16 => _ = span.write(at, new),
+                _ => {
+                    for ((_, new), offset) in words()
+                        .zip((0..).step_by(4))
+                        .filter(|((old, new), _)| old != new)
+                    {
+                        span.write(at + offset, new);
+                    }
+                }
+            }
+            at = at + 64;
+        }
     }
 }
