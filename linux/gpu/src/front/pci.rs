@@ -10,7 +10,7 @@ use kernel::sync::Arc;
 use russet_firmware_abi::Chip;
 use russet_firmware_abi::mailbox::Block;
 use russet_firmware_abi::pci::{self as layout, register};
-use russet_firmware_abi::uat::Reserved;
+use russet_firmware_abi::uat::{Physical, Reserved};
 use russet_kernel::Platform;
 
 use super::{DMA_MASK, Front, is_wide};
@@ -31,6 +31,8 @@ pub(crate) struct Driver;
 struct Function<'a> {
     bar: pci::Bar<'a>,
     reserved: Coherent,
+    /// The same memory, as the chip sees it.
+    window: Window,
 }
 
 impl pci::Driver for Driver {
@@ -60,8 +62,16 @@ impl pci::Driver for Driver {
         let interrupt = kernel::irq::IrqRequest::from(vectors.index(0)?).irq();
 
         let reserved = Coherent::new(device.as_ref(), Reserved::BYTES)?;
-        let mut platform = Platform::nominal(chip, Reserved::at(reserved.window.start));
-        let function = Function { bar, reserved };
+        let window = Window {
+            start: Physical(0),
+            ..reserved.window
+        };
+        let mut platform = Platform::nominal(chip, Reserved::at(window.start));
+        let function = Function {
+            bar,
+            reserved,
+            window,
+        };
         platform.vertex_buffer_limit_bytes = function.get(register::VERTEX_BUFFER_LIMIT_BYTES)?;
         if function.set(register::RESERVED_ADDRESS, function.reserved.window.start.0)? == 0 {
             dev_err!(device, "the chip did not power on\n");
@@ -105,7 +115,7 @@ impl Front for Function<'_> {
     }
 
     fn reserved(&self) -> &[Window] {
-        core::slice::from_ref(&self.reserved.window)
+        core::slice::from_ref(&self.window)
     }
 
     fn invalidate(&self, context: u8, va: u64, size_bytes: u64) {
