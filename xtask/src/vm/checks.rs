@@ -80,6 +80,24 @@ pub fn module(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
+/// The host's own `russet selftest` passes on the module's node, and finds a planted defect.
+pub fn selftest(rig: &Rig) -> Result<()> {
+    let run = |options: &[&str], only| {
+        let mut vm = rig.vm();
+        vm.args(options).arg("--").arg(rig.program);
+        shell::capture(vm.args(["selftest", "--yes", "--restart", "--only", only]))
+    };
+    let (succeeded, output) = run(&[], "")?;
+    ensure!(succeeded && output.contains("Result: PASS"), "{output}");
+    ensure!(rig.stats()?["renders"].as_u64() > Some(0), "{output}");
+    let (succeeded, output) = run(&["--inject", "wrong-result"], "float/f")?;
+    ensure!(
+        !succeeded && output.contains("float/ffloor: DIFFERS"),
+        "{output}"
+    );
+    Ok(())
+}
+
 /// A program of the host's gets its arguments, input and folder, and gives back both streams and its status.
 pub fn command(rig: &Rig) -> Result<()> {
     const TEXT: &str = "it's $(not) `run`; *\n\"é\" \\";

@@ -14,10 +14,11 @@ use rig::Rig;
 type Check = fn(&Rig) -> Result<()>;
 
 /// Each takes a boot, so CI spreads them over the two chips.
-const CHECKS: [(&str, Check, Contender); 5] = [
+const CHECKS: [(&str, Check, Contender); 6] = [
     ("graphics", checks::graphics, Contender::M4),
     ("dart", checks::dart, Contender::A18Pro),
     ("module", checks::module, Contender::M4),
+    ("selftest", checks::selftest, Contender::M4),
     ("command", checks::command, Contender::M4),
     (BY_HAND, checks::arm64, Contender::M4),
 ];
