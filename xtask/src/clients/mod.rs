@@ -1,16 +1,23 @@
 //! Real programs on each virtual GPU. Each check covers the renderer's name, the pixels and the work done.
 
 mod browsers;
+mod dump;
+mod luanti;
+mod picture;
 mod screen;
+mod vulkan;
+mod weston;
 mod window;
+mod zink;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::build;
 use crate::contender::{Contender, Outcome};
 use crate::root::{self, Root};
+use crate::{build, shell};
 
 /// The scenes that have reference pixels; glmark2 calls the other six "Unknown".
 const GLMARK2_SUCCESSES: usize = 27;
@@ -28,21 +35,34 @@ pub struct Args {
 }
 
 struct Rig<'a> {
-    root: &'a Root,
+    /// With none, programs are the host's own.
+    root: Option<&'a Root>,
     russet: &'a Path,
     gpu: Contender,
 }
 
 type Check = fn(&Rig) -> Result<()>;
 
-/// The browsers take long, so they run on the default chip alone.
-const CHECKS: [(&str, Check, Option<Contender>); 8] = [
+/// Takes minutes, so it runs only when it is named.
+const BY_HAND: &str = "luanti";
+
+/// Those that take long run on one chip alone.
+const CHECKS: [(&str, Check, Option<Contender>); 17] = [
     ("glmark2", |rig| glmark2(rig, &[]).map(drop), None),
     ("partial-renders", partial_renders, None),
+    ("crowded-tile", crowded_tile, Some(Contender::M4)),
     ("crowded-tile", crowded_tile, Some(Contender::A18Pro)),
     ("vkcube", window::vkcube, None),
     ("es2gears", window::es2gears, None),
     ("no-fallback", no_fallback, None),
+    ("vulkaninfo", vulkan::vulkaninfo, Some(Contender::M4)),
+    ("vkmark", vulkan::vkmark, Some(Contender::M4)),
+    ("ggml", vulkan::ggml, Some(Contender::M4)),
+    ("zink-in-root", zink::versions, Some(Contender::M4)),
+    ("zink-on-host", zink::on_host, Some(Contender::M4)),
+    ("weston", weston::weston, Some(Contender::M4)),
+    (BY_HAND, luanti::luanti, Some(Contender::M4)),
+    ("dump", dump::dump, Some(Contender::M1)),
     ("chromium", browsers::chromium, Some(Contender::M4)),
     ("firefox", browsers::firefox, Some(Contender::M4)),
 ];
@@ -52,10 +72,12 @@ pub fn run(args: &Args) -> Result<()> {
     let (mut passed, mut failed) = (0, 0);
     for &gpu in &args.gpu {
         for (name, check, _) in CHECKS.iter().filter(|(name, _, chip)| {
-            name.contains(&args.only) && chip.is_none_or(|chip| chip == gpu)
+            name.contains(&args.only)
+                && (*name != BY_HAND || args.only == BY_HAND)
+                && chip.is_none_or(|chip| chip == gpu)
         }) {
             let result = check(&Rig {
-                root: &root,
+                root: Some(&root),
                 russet: &russet,
                 gpu,
             });
@@ -74,11 +96,36 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     println!("clients: {passed} passed, {failed} failed");
+    ensure!(
+        passed + failed > 0,
+        "no check has such a name on these GPUs"
+    );
     ensure!(failed == 0, "some clients failed");
     Ok(())
 }
 
+/// A file beside this one.
+fn source(name: &str) -> PathBuf {
+    shell::workspace().join("xtask/src/clients").join(name)
+}
+
 impl Rig<'_> {
+    /// A command whose next argument is the program, which is killed if it runs for too long.
+    fn command(&self) -> Command {
+        self.root.map_or_else(
+            || {
+                let mut command = Command::new("timeout");
+                command.args(["--signal=KILL", &SECONDS_EACH.to_string()]);
+                command
+            },
+            |root| root.limited(SECONDS_EACH),
+        )
+    }
+
+    fn headless(&self, program: &[&str]) -> Result<Outcome> {
+        self.gpu.run(self.command(), self.russet, &[], program)
+    }
+
     /// Runs a program on a display of its own.
     fn on_display(
         &self,
@@ -86,7 +133,7 @@ impl Rig<'_> {
         options: &[&str],
         program: &[&str],
     ) -> Result<Outcome> {
-        let mut command = self.root.limited(SECONDS_EACH);
+        let mut command = self.command();
         command.args([
             "xvfb-run",
             "--auto-servernum",
@@ -143,7 +190,7 @@ fn partial_renders(rig: &Rig) -> Result<()> {
 /// The same pixels whether the kernel grows the vertex buffer or refuses to.
 fn crowded_tile(rig: &Rig) -> Result<()> {
     let runner = format!("/{}/bin/shader_runner", crate::piglit::home());
-    let test = crate::shell::workspace().join("xtask/src/clients/crowded_tile.shader_test");
+    let test = source("crowded_tile.shader_test");
     let program = [
         "env",
         "PIGLIT_PLATFORM=surfaceless_egl",

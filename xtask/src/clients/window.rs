@@ -1,14 +1,9 @@
 //! Programs that animate a window. The screen must show the right colours in the right amounts.
 
-use std::ops::RangeInclusive;
+use anyhow::Result;
 
-use anyhow::{Result, ensure};
-
-use super::Rig;
-use super::screen::{self, Pixel};
-
-/// A kind of pixel, and how many of them the screen must show at any angle of the model.
-type Patch = (&'static str, fn(Pixel) -> bool, RangeInclusive<usize>);
+use super::picture::Patch;
+use super::{Rig, screen};
 
 pub fn vkcube(rig: &Rig) -> Result<()> {
     let patches: [Patch; 3] = [
@@ -28,6 +23,15 @@ pub fn vkcube(rig: &Rig) -> Result<()> {
 }
 
 pub fn es2gears(rig: &Rig) -> Result<()> {
+    // These gears do not print the renderer's name.
+    gears(rig, &["sh", "-c", "es2_info && exec es2gears_x11"])
+}
+
+pub fn glxgears(rig: &Rig) -> Result<()> {
+    gears(rig, &["glxgears", "-info"])
+}
+
+fn gears(rig: &Rig, program: &[&str]) -> Result<()> {
     let patches: [Patch; 3] = [
         (
             "red gear",
@@ -45,21 +49,9 @@ pub fn es2gears(rig: &Rig) -> Result<()> {
             2_000..=9_000,
         ),
     ];
-    // The gears do not print the renderer's name.
-    let program = ["sh", "-c", "es2_info && exec es2gears_x11"];
-    watch(rig, &program, &patches)
+    watch(rig, program, &patches)
 }
 
 fn watch(rig: &Rig, program: &[&str], patches: &[Patch]) -> Result<()> {
-    let shows_patches = |pixels: &[Pixel]| {
-        patches.iter().try_for_each(|(name, matches, wanted)| {
-            let count = pixels.iter().filter(|&&pixel| matches(pixel)).count();
-            ensure!(
-                wanted.contains(&count),
-                "the {name} covers {count} pixels, not {wanted:?}"
-            );
-            Ok(())
-        })
-    };
-    screen::watch(rig, program, shows_patches).map(drop)
+    screen::watch(rig, program, |screen| screen.shows(patches)).map(drop)
 }

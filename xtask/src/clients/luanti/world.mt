@@ -1,0 +1,1 @@
+gameid = minetest
