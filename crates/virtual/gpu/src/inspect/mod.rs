@@ -126,7 +126,7 @@ pub struct Profile {
     pub stored_primitives: u64,
     pub vertex_buffer_bytes: u64,
     pub fragments: u64,
-    /// Those on a pixel that an earlier primitive of the pass covers.
+    /// Those that cover a pixel's first sample after an earlier primitive of the pass has.
     pub overdrawn_fragments: u64,
     pub shaded_fragments: u64,
 }

@@ -45,7 +45,7 @@ pub(super) enum Source {
     Overdraw(Arc<Overdraw>),
 }
 
-/// How many primitives have covered each pixel, for each tile's corner and layer.
+/// How many primitives have covered the first sample of each pixel, for each tile's corner and layer.
 #[derive(Debug, Default)]
 pub struct Overdraw(FxHashMap<([u32; 2], u32), Box<[u8; TILE_PIXELS]>>);
 
@@ -77,6 +77,12 @@ impl Target {
     /// Colours come first.
     pub(super) fn rank(&self) -> bool {
         self.descriptor().is_none()
+    }
+
+    /// What the colours of the picture stand for, if they are not its own.
+    pub fn legend(&self) -> Option<&'static str> {
+        let heat = "1 blue, 2 teal, 3 green, 4 yellow, 5 orange, more red";
+        matches!(self.source, Source::Overdraw(_)).then_some(heat)
     }
 
     /// Whether the descriptor gives only the size of a pixel, so that its channels are a guess.

@@ -12,8 +12,14 @@ use super::space::Rect;
 pub const POSITION_WORDS: usize = 4;
 
 /// The orderings that pass a test. The hardware's function codes are such sets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Comparison(u8);
+
+impl std::fmt::Debug for Comparison {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        CompareFunction::from_bits(self.0).fmt(f)
+    }
+}
 
 impl Comparison {
     pub const ALWAYS: Self = Self::new(CompareFunction::Always);

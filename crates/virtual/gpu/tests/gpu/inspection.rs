@@ -127,7 +127,7 @@ fn a_pixel_is_followed_into_the_registers_of_its_shader() {
             &trace.listing.lines[trace.listing.find(trace.steps[step].at).unwrap()].text
         };
         assert!(text(0).starts_with("load_coefficient"));
-        let (register, value) = trace.steps[0].writes[0];
+        let (register, value) = trace.steps[0].writes[1];
         assert_eq!((register.to_string(), value), ("r2".into(), 0xff00_0200));
         assert_eq!(trace.steps[1].writes, [(Place::Tile(0), 0xff00_0200)]);
         assert!(trace.survives);

@@ -39,8 +39,11 @@ pub fn note_primitive(log: &mut Log, tile: &Tile, source: Source, passed: &Hits)
         for pixel in (0..BLOCK_PIXELS).filter(|pixel| coverage >> pixel & EVERY_SAMPLE != 0) {
             let count = &mut counts[block * BLOCK_PIXELS + pixel];
             fragments += 1;
-            overdrawn += u64::from(*count > 0);
-            *count = count.saturating_add(1);
+            // Neighbours in a mesh share the pixels along their edge, but never a sample.
+            if coverage >> pixel & 1 != 0 {
+                overdrawn += u64::from(*count > 0);
+                *count = count.saturating_add(1);
+            }
         }
     }
     log.enter(source.draw.block);
