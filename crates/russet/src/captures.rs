@@ -9,6 +9,9 @@ use russet_replay::{Target, recorded_config};
 
 use crate::options::{GpuName, ModelOptions};
 
+/// The exit status when two things that should agree do not.
+pub const DIFFERENT: u8 = 3;
+
 #[derive(clap::Args)]
 pub struct ReplayOptions {
     /// A virtual chip, or this machine's render node [default: the chip that was recorded]

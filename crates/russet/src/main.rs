@@ -9,6 +9,7 @@ mod libraries;
 mod options;
 #[cfg(target_os = "linux")]
 mod session;
+mod signals;
 
 use std::process::ExitCode;
 

@@ -1,5 +1,6 @@
 //! Option values that several commands share.
 
+use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 use russet_gpu::{Chip, Engine, HostIsa};
 
@@ -21,6 +22,23 @@ impl GpuName {
             Self::A18Pro => Some(Chip::A18Pro),
             Self::M1 => Some(Chip::M1),
             Self::Hardware => None,
+        }
+    }
+}
+
+/// A chip that the kernel driver is for.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Apple9Name {
+    M4,
+    #[value(name = "a18pro")]
+    A18Pro,
+}
+
+impl Apple9Name {
+    pub fn chip(self) -> Chip {
+        match self {
+            Self::M4 => Chip::M4,
+            Self::A18Pro => Chip::A18Pro,
         }
     }
 }
@@ -107,4 +125,25 @@ pub fn name_of(value: impl ValueEnum) -> String {
         .to_possible_value()
         .map(|value| value.get_name().to_owned())
         .unwrap_or_default()
+}
+
+pub fn parse_size(text: &str) -> Result<u64> {
+    let text = text.trim().to_ascii_uppercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let shift = match unit.trim_end_matches('B').trim_end_matches('I') {
+        "" => 0,
+        "K" => 10,
+        "M" => 20,
+        "G" => 30,
+        _ => bail!("the unit must be K, M or G"),
+    };
+    let bytes = number
+        .trim()
+        .parse::<f64>()
+        .context("write a size such as 512M or 1.5G")?
+        * f64::from(1 << shift);
+    if !(f64::from(1 << 16)..=2f64.powi(48)).contains(&bytes) {
+        bail!("the size must be from 64K to 262144G");
+    }
+    Ok(bytes as u64)
 }

@@ -10,6 +10,8 @@ mod completions;
 mod demo;
 mod disasm;
 mod doctor;
+#[cfg(target_os = "linux")]
+mod dump;
 mod egpu;
 mod exec;
 mod man;
@@ -20,6 +22,10 @@ mod rdma;
 mod replay;
 #[cfg(target_os = "linux")]
 mod run;
+#[cfg(target_os = "linux")]
+mod selftest;
+#[cfg(target_os = "linux")]
+mod vm;
 
 macro_rules! commands {
     ($($variant:ident => $module:ident $(on $system:literal)?,)*) => {
@@ -43,6 +49,9 @@ commands! {
     Run => run on "linux",
     Replay => replay on "linux",
     Minimise => minimise on "linux",
+    Dump => dump on "linux",
+    Vm => vm on "linux",
+    Selftest => selftest on "linux",
     Compile => compile,
     Asm => asm,
     Disasm => disasm,

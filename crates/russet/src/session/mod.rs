@@ -7,6 +7,7 @@ mod supervise;
 
 use std::ffi::OsString;
 use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
@@ -73,6 +74,14 @@ impl Session {
 
     fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.variables.push((name.to_owned(), Some(value.into())));
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn variables(&self) -> &[(String, Option<OsString>)] {
+        &self.variables
     }
 
     /// Runs a program to its end, and gives its status as a shell would.

@@ -1,6 +1,9 @@
 //! The `russet` command, run as its users run it.
 
+mod captures;
 mod compile;
+mod dump;
 mod help;
 mod machine_code;
 mod run;
+mod selftest;

@@ -2,28 +2,31 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use russet_egpu::dma::Limits;
 use russet_egpu::host::simulated::Simulated;
 use russet_egpu::host::{self, Device, PciAddress};
 use russet_egpu::passthrough::Passthrough;
 use russet_egpu::server::{self, Socket};
+use russet_gpu::Config;
+use russet_vm::device::VirtualGpu;
 use serde_json::json;
 
-use crate::files;
+use crate::options::{Apple9Name, parse_size};
+use crate::{files, signals};
 
 const REPORT_INTERVAL: Duration = Duration::from_secs(1);
-
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args)]
 pub struct Options {
     /// A real PCI function, such as 0000:05:00.0 [default: a simulated NVMe disk behind a simulated DART]
     #[arg(long, value_name = "ADDRESS")]
     device: Option<PciAddress>,
+    /// The virtual GPU behind the simulated DART, for `russet vm --egpu`
+    #[arg(long, ignore_case = true, conflicts_with = "device")]
+    gpu: Option<Apple9Name>,
     /// The most to map for the device at once, guard pages included
     #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "1536M")]
     dma_bytes: u64,
@@ -38,51 +41,37 @@ pub struct Options {
     stats: Option<PathBuf>,
 }
 
-pub fn parse_size(text: &str) -> Result<u64> {
-    let text = text.trim().to_ascii_uppercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let shift = match unit.trim_end_matches('B').trim_end_matches('I') {
-        "" => 0,
-        "K" => 10,
-        "M" => 20,
-        "G" => 30,
-        _ => bail!("the unit must be K, M or G"),
-    };
-    let bytes = number
-        .trim()
-        .parse::<f64>()
-        .context("write a size such as 512M or 1.5G")?
-        * f64::from(1 << shift);
-    if !(f64::from(1 << 16)..=2f64.powi(48)).contains(&bytes) {
-        bail!("the size must be from 64K to 262144G");
-    }
-    Ok(bytes as u64)
-}
-
 pub struct Served<'a> {
     options: &'a Options,
     pub device: Passthrough,
-    simulated: Option<Simulated>,
+    disk: Option<Simulated>,
+    gpu: Option<VirtualGpu>,
 }
 
 impl Options {
     pub fn open(&self) -> Result<Served<'_>> {
         self.stats.as_deref().map(files::check_folder).transpose()?;
-        catch_signals();
+        // The device must be stopped before this process ends.
+        signals::catch();
         let limits = Limits {
             bytes: self.dma_bytes,
             mappings: self.dma_mappings,
             ..Limits::DART
         };
-        let mut simulated = None;
-        let host: Box<dyn Device> = match self.device {
-            Some(address) => host::open(address)?,
-            None => Box::new(simulated.insert(Simulated::new(limits)).clone()),
+        let (mut disk, mut gpu) = (None, None);
+        let host: Box<dyn Device> = match (self.device, self.gpu) {
+            (Some(address), _) => host::open(address)?,
+            (None, Some(name)) => Box::new(
+                gpu.insert(VirtualGpu::new(Config::new(name.chip()), limits, say))
+                    .clone(),
+            ),
+            (None, None) => Box::new(disk.insert(Simulated::new(limits)).clone()),
         };
         Ok(Served {
             options: self,
             device: Passthrough::new(host, limits, self.strict)?,
-            simulated,
+            disk,
+            gpu,
         })
     }
 }
@@ -101,7 +90,7 @@ impl Served<'_> {
                     last_line = line;
                 }
             }
-            !IS_INTERRUPTED.load(Ordering::Relaxed) && goes_on()
+            !signals::is_interrupted() && goes_on()
         });
         say_notices(&mut self.device);
         let (usage, refusals) = (self.device.usage(), self.device.refusals());
@@ -113,7 +102,14 @@ impl Served<'_> {
             mib(usage.peak_bytes)
         ));
         let mut stats = json!({"served_bytes": usage.served_bytes, "peak_bytes": usage.peak_bytes, "host_maps": usage.host_maps, "refusals": refusals});
-        if let Some(record) = self.simulated.map(|simulated| simulated.record()) {
+        for (name, count) in self.gpu.iter().flat_map(|gpu| gpu.totals().named()) {
+            stats[name] = count.into();
+        }
+        if let Some(record) = self
+            .disk
+            .map(|disk| disk.record())
+            .or(self.gpu.map(|gpu| gpu.record()))
+        {
             stats["simulated"] = json!({
                 "transferred_bytes": record.transferred_bytes,
                 "blocked_accesses": record.blocked_accesses,
@@ -131,17 +127,6 @@ impl Served<'_> {
             files::write_atomically(path, format!("{stats:#}\n").as_bytes())?;
         }
         Ok(outcome?)
-    }
-}
-
-/// The device must be stopped before this process ends, so a signal only asks for that.
-fn catch_signals() {
-    extern "C" fn interrupt(_: libc::c_int) {
-        IS_INTERRUPTED.store(true, Ordering::Relaxed);
-    }
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT] {
-        // SAFETY: the handler only stores to an atomic.
-        unsafe { libc::signal(signal, interrupt as *const () as libc::sighandler_t) };
     }
 }
 

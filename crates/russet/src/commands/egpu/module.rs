@@ -7,21 +7,6 @@ use anyhow::{Context, Result};
 
 use crate::files::write_atomically;
 
-macro_rules! sources {
-    ($($name:literal),*) => { &[$(($name, include_bytes!(concat!("../../../../../linux/egpu/", $name)))),*] };
-}
-
-const SOURCES: &[(&str, &[u8])] = sources![
-    "Kbuild",
-    "dkms.conf",
-    "modprobe.conf",
-    "mailbox.h",
-    "russet_dma.h",
-    "main.c",
-    "dma.c",
-    "nvidia.c"
-];
-
 /// Writes the guest module's sources, ready for `dkms install FOLDER` in the guest
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,7 +16,7 @@ pub struct Args {
 pub fn run(Args { folder }: &Args) -> Result<ExitCode> {
     std::fs::create_dir_all(folder)
         .with_context(|| format!("cannot create {}", folder.display()))?;
-    for (name, bytes) in SOURCES {
+    for (name, bytes) in russet_egpu::GUEST_MODULE {
         write_atomically(&folder.join(name), bytes)?;
     }
     Ok(ExitCode::SUCCESS)

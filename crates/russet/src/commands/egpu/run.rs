@@ -10,7 +10,8 @@ use anyhow::{Context, Result};
 use russet_egpu::launch::Launch;
 use russet_egpu::server::Socket;
 
-use super::device::{self, parse_size};
+use super::device;
+use crate::options::parse_size;
 
 /// Starts the server and QEMU together, and shows the use of the mapping budget
 #[derive(clap::Args)]

@@ -23,7 +23,7 @@ use run::Run;
 
 /// Longer sides are thinned out, to keep a page small and a comparison quick.
 const PAGE_PICTURE_PX: u32 = 1024;
-const COMPARED_PICTURE_PX: u32 = 4096;
+const COMPARED_PICTURE_PX: u32 = 2048;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -76,16 +76,18 @@ pub fn dump(
         .begin(&describe::capture(name, capture), out)?;
     let mut outcome = Outcome::default();
     while let Some(node) = next {
+        writer.add(&node)?;
         if writer.is_full() {
             outcome.notice = Some(full_notice(&node));
             break;
         }
-        writer.add(&node)?;
         next = run.next()?;
     }
     writer.finish(outcome.notice.as_deref())?;
     match options.pixel {
-        Some(pixel) if !run.has_seen_pixel() => Err(Error::PixelOutside(pixel)),
+        Some(pixel) if !run.has_seen_pixel() && outcome.notice.is_none() => {
+            Err(Error::PixelOutside(pixel))
+        }
         _ => Ok(outcome),
     }
 }
@@ -110,12 +112,12 @@ pub fn compare(
     let mut outcome = Outcome::default();
     while next.iter().any(Option::is_some) {
         if let Some((node, count)) = compare::submissions(next.each_ref().map(Option::as_ref)) {
+            outcome.differences += count;
+            writer.add(&node)?;
             if writer.is_full() {
                 outcome.notice = Some(full_notice(&node));
                 break;
             }
-            outcome.differences += count;
-            writer.add(&node)?;
         }
         next = [first.next()?, second.next()?];
     }
@@ -127,10 +129,10 @@ pub fn compare(
     Ok(outcome)
 }
 
-fn full_notice(first_omitted: &tree::Node) -> String {
+fn full_notice(last: &tree::Node) -> String {
     format!(
-        "The page is full, and ends before {} ({}). Choose later frames with --frames.",
-        first_omitted.title(),
-        first_omitted.summary
+        "The page is full, and ends within {} ({}). Choose other frames with --frames.",
+        last.title(),
+        last.summary
     )
 }

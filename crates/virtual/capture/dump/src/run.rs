@@ -35,6 +35,7 @@ impl Inspector for Describer {
 }
 
 pub struct Run<'a> {
+    capture: &'a Capture,
     submissions: Box<dyn Iterator<Item = russet_capture::Result<Submission>> + 'a>,
     frames: Frames,
     replayer: Replayer,
@@ -54,6 +55,7 @@ impl<'a> Run<'a> {
             ..recorded_config(&capture.info)
         };
         Ok(Self {
+            capture,
             submissions: Box::new(capture.submissions()),
             frames,
             replayer: Replayer::new(Target::Model(config))?,
@@ -67,7 +69,7 @@ impl<'a> Run<'a> {
         self.has_seen_pixel
     }
 
-    /// The next submission of the chosen frames.
+    /// The next submission of the chosen frames that has anything to show.
     pub fn next(&mut self) -> Result<Option<Node>, Error> {
         while let Some(submission) = self.submissions.next().transpose()? {
             let is_chosen = self.frames.contains(submission.frame);
@@ -84,9 +86,13 @@ impl<'a> Run<'a> {
                 self.has_seen_pixel |= is_chosen && has_pixel;
                 commands.push(node);
             }
-            if is_chosen {
-                self.has_seen_frame = true;
-                return Ok(Some(describe::submission(&submission, commands)));
+            if self.capture.is_last_of_process(&submission) {
+                self.replayer.end(submission.process);
+            }
+            self.has_seen_frame |= is_chosen;
+            let node = describe::submission(&submission, commands);
+            if is_chosen && !node.children.is_empty() {
+                return Ok(Some(node));
             }
         }
         match self.has_seen_frame || self.frames == Frames::ALL {
@@ -96,14 +102,19 @@ impl<'a> Run<'a> {
     }
 
     fn command(&mut self, process: u32, command: &Command) -> Result<(Node, bool), Error> {
-        let details = self.describer.sections.details;
-        let outcome = self.replayer.run(process, command)?;
+        let (mut firmware, details) = (None, self.describer.sections.details);
+        let outcome = self
+            .replayer
+            .run_watching(process, command, &mut |model, _| {
+                firmware = details.then(|| describe::firmware(&model.snapshot()));
+            })?;
         let mut described =
             (self.describer.described.lock()).unwrap_or_else(PoisonError::into_inner);
         let (mut node, has_pixel) = std::mem::take(&mut *described)
             .pop()
             .unwrap_or_else(|| (describe::unstarted(command), false));
         describe::add_results(&mut node, command, &outcome, details)?;
+        node.children.extend(firmware);
         Ok((node, has_pixel))
     }
 }

@@ -147,7 +147,11 @@ fn figure(target: &Target, memory: &AddressSpace, sections: Sections) -> Option<
                 }),
                 is_raw: target.is_raw(),
             }),
-            ..node.summarised(format!("{width}x{height}"))
+            ..node.summarised(
+                target
+                    .legend()
+                    .map_or_else(|| format!("{width}x{height}"), String::from),
+            )
         },
         Err(cause) => node.summarised(format!("has no picture: reading it {cause}")),
     })

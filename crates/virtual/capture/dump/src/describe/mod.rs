@@ -1,6 +1,7 @@
 //! Turns captures, and what an inspector saw of them, into trees.
 
 mod command;
+mod firmware;
 mod pixel;
 mod profile;
 mod results;
@@ -8,6 +9,7 @@ mod results;
 use russet_capture::{Capture, Submission};
 
 pub use command::{command, unstarted};
+pub use firmware::firmware;
 pub use results::add_results;
 
 use crate::tree::{Node, Role};
@@ -67,6 +69,7 @@ pub fn submission(submission: &Submission, commands: Vec<Node>) -> Node {
     let numbered = (1..)
         .zip(commands)
         .map(|(number, node)| node.numbered(number));
+    let numbered = numbered.filter(|command| !command.children.is_empty());
     Node::new(Role::Section, "submission")
         .numbered(submission.number)
         .summarised(format!(

@@ -3,6 +3,7 @@
 use russet_gpu::Unit;
 use russet_gpu::inspect::{Place, Step, Target, Touch, Trace, Work};
 use russet_lanes::Stage;
+use russet_layout::format::numbers::half_to_float;
 use russet_memory::AddressSpace;
 
 use super::command::Item;
@@ -86,11 +87,12 @@ fn trace(trace: &Trace) -> Node {
             Place::Register(register) => (register.file, register.number),
             Place::Tile(word) => ('t', (*word).into()),
         });
+        let text = line.map(|line| line.text.clone()).unwrap_or_default();
+        let show = if writes_half(&text) { halves } else { word };
         let writes: Vec<_> = writes
             .iter()
-            .map(|&(place, bits)| format!("{place} = {}", word(bits)))
+            .map(|&(place, bits)| format!("{place} = {}", show(bits)))
             .collect();
-        let text = line.map(|line| line.text.clone()).unwrap_or_default();
         vec![step.at.to_string(), text, writes.join(", ")]
     };
     let mut summary = counted(trace.steps.len() as u64, "instruction");
@@ -99,6 +101,20 @@ fn trace(trace: &Trace) -> Node {
     }
     (Node::new(Role::Folded, "trace").summarised(summary))
         .with_table(STEPS, trace.steps.iter().map(row).collect())
+}
+
+/// Assembly text puts the destination first, and ends a half's name in `l` or `h`.
+fn writes_half(instruction: &str) -> bool {
+    let destination = instruction
+        .split(' ')
+        .nth(1)
+        .and_then(|operand| operand.split(['.', ',']).next());
+    destination.is_some_and(|name| name.starts_with('r') && name.ends_with(['l', 'h']))
+}
+
+fn halves(bits: u32) -> String {
+    let [low, high] = [bits & 0xffff, bits >> 16].map(half_to_float);
+    format!("{bits:#010x} (l {low:?}, h {high:?})")
 }
 
 /// Registers have no type, so a float is shown beside the bits wherever it would be a likely one.

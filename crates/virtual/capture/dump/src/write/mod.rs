@@ -61,6 +61,18 @@ fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(spell).collect::<String>().into()
 }
 
+/// Cuts a long array short after a whole element.
+fn abridged(value: &str) -> Cow<'_, str> {
+    const MOST_ELEMENTS: usize = 8;
+    match value.match_indices(", ").nth(MOST_ELEMENTS - 1) {
+        Some((end, _)) if value.starts_with('[') => {
+            let more = value[end..].matches(", ").count();
+            format!("{}, and {more} more]", &value[..end]).into()
+        }
+        _ => value.into(),
+    }
+}
+
 /// Numbers listings, so that each is printed once.
 #[derive(Default)]
 struct Listings {

@@ -6,11 +6,12 @@ use std::io::{Result, Write};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use russet_gpu::inspect::{Listing, Picture};
 
-use super::{Listings, Writer, printable};
+use super::{Listings, Writer, abridged, printable};
 use crate::tree::{Figure, Node, Role, Table};
 
 /// A browser slows down on much more.
 const MOST_BYTES: usize = 32 << 20;
+const MOST_ENLARGEMENT: u32 = 4;
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 const STYLE: &str = include_str!("page.css");
 const SWAP_FILTER: &str = r#"<svg width="0" height="0" aria-hidden="true"><filter id="swap" color-interpolation-filters="sRGB"><feColorMatrix values="0 0 1 0 0 0 1 0 0 0 1 0 0 0 0 0 0 0 1 0"/></filter></svg>"#;
@@ -87,6 +88,9 @@ impl<'a> Page<'a> {
 
     /// `depth` counts the sections that enclose the node.
     fn node(&mut self, node: &Node, depth: usize) -> fmt::Result {
+        if self.is_full() {
+            return Ok(());
+        }
         let heading = Heading(node);
         let close = match (node.role, &node.figure) {
             (_, Some(figure)) => return self.figure(node, figure),
@@ -145,7 +149,8 @@ impl<'a> Page<'a> {
         }
         self.html += "<ul>";
         for field in node.notable_fields() {
-            let (name, value) = (Escaped(&field.name), Escaped(&field.value));
+            let value = abridged(&field.value);
+            let (name, value) = (Escaped(&field.name), Escaped(&value));
             match field.value.as_str() {
                 "true" => write!(self.html, "<li><b>{name}</b>")?,
                 _ => write!(self.html, "<li>{name} <b>{value}</b>")?,
@@ -221,8 +226,10 @@ impl<'a> Page<'a> {
         self.has_raw_picture |= figure.is_raw;
         write!(
             self.html,
-            r#"<figure><div><img class="{class}" alt="{name}" width="{}" height="{}" src="data:image/png;base64,{png}">"#,
-            opaque.width, opaque.height
+            r#"<figure style="max-width:{}px"><div><img class="{class}" alt="{name}" width="{}" height="{}" src="data:image/png;base64,{png}">"#,
+            MOST_ENLARGEMENT * opaque.width,
+            opaque.width,
+            opaque.height
         )?;
         if let Some([x, y]) = figure.mark.map(|mark| mark.map(|share| 100.0 * share)) {
             write!(
@@ -276,7 +283,7 @@ impl Writer for Page<'_> {
     }
 
     fn is_full(&self) -> bool {
-        self.written_bytes > MOST_BYTES
+        self.written_bytes + self.html.len() > MOST_BYTES
     }
 }
 

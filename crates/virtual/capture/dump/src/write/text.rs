@@ -2,12 +2,14 @@
 
 use std::io::{Result, Write};
 
-use super::{Listings, Writer, printable};
+use super::{Listings, Writer, abridged, printable};
 use crate::tree::{Node, Table};
 
 const INDENT: usize = 2;
 /// Fields go on to another line here.
 const WIDTH: usize = 120;
+/// A longer cell pushes the rest of its own row aside.
+const COLUMN_WIDTH: usize = 64;
 
 pub struct Text<'a> {
     out: &'a mut dyn Write,
@@ -37,7 +39,7 @@ impl<'a> Text<'a> {
         for field in node.notable_fields() {
             let text = match field.value.as_str() {
                 "true" => field.name.clone(),
-                value => format!("{}={value}", field.name),
+                value => format!("{}={}", field.name, abridged(value)),
             };
             if line_indent + line.len() + gap.len() + text.len() > WIDTH {
                 self.line(line_indent, &std::mem::take(&mut line))?;
@@ -69,7 +71,10 @@ impl<'a> Text<'a> {
         let rows = || [&names].into_iter().chain(&table.rows);
         let shape = |column: usize| {
             let width = rows().map(|row| row[column].chars().count()).max();
-            (width.unwrap_or(0).min(WIDTH), table.is_numeric(column))
+            (
+                width.unwrap_or(0).min(COLUMN_WIDTH),
+                table.is_numeric(column),
+            )
         };
         let shapes: Vec<_> = (0..table.columns.len()).map(shape).collect();
         for row in rows() {
