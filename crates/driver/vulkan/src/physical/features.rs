@@ -149,7 +149,8 @@ const TABLE: &[Row] = rows! {
     PhysicalDeviceExtendedDynamicStateFeaturesEXT[extended_dynamic_state] { extended_dynamic_state }
     PhysicalDeviceExtendedDynamicState2FeaturesEXT[extended_dynamic_state2_patch_control_points] { extended_dynamic_state2 }
     PhysicalDeviceIndexTypeUint8FeaturesKHR[index_type_uint8] { index_type_uint8 }
-    PhysicalDeviceLineRasterizationFeaturesKHR[stippled_smooth_lines] { rectangular_lines, bresenham_lines }
+    // Lines are rectangles only when they are multisampled.
+    PhysicalDeviceLineRasterizationFeaturesKHR[stippled_smooth_lines] { bresenham_lines }
     PhysicalDeviceMaintenance5FeaturesKHR[maintenance5] { maintenance5 }
     PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT[primitive_topology_patch_list_restart] { primitive_topology_list_restart }
     PhysicalDevicePrimitivesGeneratedQueryFeaturesEXT[primitives_generated_query_with_non_zero_streams] {

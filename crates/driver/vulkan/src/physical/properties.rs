@@ -89,7 +89,7 @@ fn vulkan_1_2() -> vk::PhysicalDeviceVulkan12Properties<'static> {
         max_per_stage_descriptor_update_after_bind_storage_buffers: MAX_DESCRIPTORS,
         max_per_stage_descriptor_update_after_bind_sampled_images: MAX_DESCRIPTORS,
         max_per_stage_descriptor_update_after_bind_storage_images: MAX_DESCRIPTORS,
-        max_per_stage_descriptor_update_after_bind_input_attachments: MAX_DESCRIPTORS,
+        max_per_stage_descriptor_update_after_bind_input_attachments: limits::MAX_INPUT_ATTACHMENTS,
         max_per_stage_update_after_bind_resources: MAX_DESCRIPTORS,
         max_descriptor_set_update_after_bind_samplers: MAX_DESCRIPTORS,
         max_descriptor_set_update_after_bind_uniform_buffers: MAX_DESCRIPTORS,
@@ -100,7 +100,7 @@ fn vulkan_1_2() -> vk::PhysicalDeviceVulkan12Properties<'static> {
             limits::MAX_DYNAMIC_BUFFERS_OF_A_KIND,
         max_descriptor_set_update_after_bind_sampled_images: MAX_DESCRIPTORS,
         max_descriptor_set_update_after_bind_storage_images: MAX_DESCRIPTORS,
-        max_descriptor_set_update_after_bind_input_attachments: MAX_DESCRIPTORS,
+        max_descriptor_set_update_after_bind_input_attachments: limits::MAX_INPUT_ATTACHMENTS,
         framebuffer_integer_color_sample_counts: SAMPLE_COUNTS,
         ..Default::default()
     }

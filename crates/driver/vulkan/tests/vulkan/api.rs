@@ -38,7 +38,7 @@ fn a_feature_has_one_value_in_both_of_its_structures() {
 
 #[test]
 fn absent_features_and_extensions_are_refused() {
-    let gpu = Gpu::new();
+    let gpu = Gpu::lawless();
     let create = |extensions: &[&CStr], mut features| {
         create_device(&gpu.instance, gpu.physical, extensions, &mut features).err()
     };
@@ -60,7 +60,7 @@ fn absent_features_and_extensions_are_refused() {
 
 #[test]
 fn entry_points_come_with_their_extensions() {
-    let gpu = Gpu::new();
+    let gpu = Gpu::lawless();
     let bare = create_device(&gpu.instance, gpu.physical, &[], &mut Default::default()).unwrap();
     let has = |device: &ash::Device, name: &CStr| {
         unsafe {
@@ -84,7 +84,7 @@ fn entry_points_come_with_their_extensions() {
 
 #[test]
 fn impossible_images_are_refused() {
-    let gpu = Gpu::new();
+    let gpu = Gpu::lawless();
     let query = |format, tiling, usage| unsafe {
         gpu.instance.get_physical_device_image_format_properties(
             gpu.physical,
@@ -125,7 +125,7 @@ fn impossible_images_are_refused() {
 }
 
 #[test]
-fn private_data_does_not_outlive_its_object() {
+pub fn private_data_does_not_outlive_its_object() {
     let gpu = Gpu::new();
     unsafe {
         let slot = gpu.own(
@@ -144,23 +144,17 @@ fn private_data_does_not_outlive_its_object() {
 
 #[test]
 fn a_descriptor_pool_runs_out_and_recovers() {
-    let gpu = Gpu::new();
+    let gpu = Gpu::lawless();
     let kind = vk::DescriptorType::SAMPLED_IMAGE;
-    let bindings = [vk::DescriptorSetLayoutBinding::default()
-        .descriptor_type(kind)
-        .descriptor_count(1000)];
     let sizes = [vk::DescriptorPoolSize {
         ty: kind,
         descriptor_count: 2000,
     }];
     unsafe {
-        let layout = gpu.create_descriptor_set_layout(
-            &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
-            None,
-        );
-        let layouts = [gpu.own(layout, ash::Device::destroy_descriptor_set_layout); 3];
+        let layouts = [gpu.set_layout(&[(kind, 1000)]); 3];
         let pool = gpu.create_descriptor_pool(
             &vk::DescriptorPoolCreateInfo::default()
+                .flags(vk::DescriptorPoolCreateFlags::FREE_DESCRIPTOR_SET)
                 .max_sets(3)
                 .pool_sizes(&sizes),
             None,
@@ -180,4 +174,14 @@ fn a_descriptor_pool_runs_out_and_recovers() {
         gpu.reset_descriptor_pool(pool, Default::default()).unwrap();
         assert!(allocate(2).is_ok());
     }
+}
+
+#[test]
+pub fn the_driver_is_no_tool() {
+    let gpu = Gpu::with_validation(false);
+    let tools = unsafe {
+        gpu.instance
+            .get_physical_device_tool_properties_len(gpu.physical)
+    };
+    assert_eq!(tools, Ok(0));
 }

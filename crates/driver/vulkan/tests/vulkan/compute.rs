@@ -9,9 +9,10 @@ use crate::harness::{BLUE, GREEN, Gpu, RED, RGBA, image_info};
 use crate::shader;
 
 #[test]
-fn a_dispatch_sees_every_kind_of_constant_and_stays_in_bounds() {
+pub fn a_dispatch_sees_every_kind_of_constant_and_stays_in_bounds() {
     let gpu = Gpu::new();
-    let (layout, set) = gpu.bindings(&[Kind::UNIFORM_BUFFER_DYNAMIC, Kind::STORAGE_BUFFER]);
+    let kinds = [Kind::UNIFORM_BUFFER_DYNAMIC, Kind::STORAGE_BUFFER];
+    let (layout, set) = gpu.bindings(&kinds);
     let (factor, entries) = (
         3u32,
         [vk::SpecializationMapEntry {
@@ -32,7 +33,7 @@ fn a_dispatch_sees_every_kind_of_constant_and_stays_in_bounds() {
         .unwrap();
     let (words, masks) = (
         gpu.buffer(&Vec::from_iter(0..128u32)),
-        gpu.buffer::<u32>(&[0, 0, 0, 0, 0xff00, 0, 0, 0]),
+        gpu.buffer(&[[0u32; 64], [0xff00; 64]]),
     );
     let groups = gpu.buffer::<u32>(&[1, 1, 1]);
 
@@ -47,7 +48,9 @@ fn a_dispatch_sees_every_kind_of_constant_and_stays_in_bounds() {
         });
     gpu.run(|commands| unsafe {
         let template = gpu.create_descriptor_update_template(
-            &vk::DescriptorUpdateTemplateCreateInfo::default().descriptor_update_entries(&entries),
+            &vk::DescriptorUpdateTemplateCreateInfo::default()
+                .descriptor_update_entries(&entries)
+                .descriptor_set_layout(gpu.set_layout(&kinds.map(|kind| (kind, 1)))),
             None,
         );
         let data = [masks.whole().range(16), words.whole().range(4 * 100)];
@@ -58,7 +61,7 @@ fn a_dispatch_sees_every_kind_of_constant_and_stays_in_bounds() {
         );
         gpu.cmd_bind_pipeline(commands, Point::COMPUTE, pipeline);
         gpu.cmd_push_constants(commands, layout, Stage::ALL, 0, 5u32.as_bytes());
-        gpu.cmd_bind_descriptor_sets(commands, Point::COMPUTE, layout, 0, &[set], &[16]);
+        gpu.cmd_bind_descriptor_sets(commands, Point::COMPUTE, layout, 0, &[set], &[256]);
         gpu.cmd_dispatch(commands, 4, 1, 1);
         gpu.cmd_pipeline_barrier2(commands, &Default::default());
         gpu.cmd_bind_descriptor_sets(commands, Point::COMPUTE, layout, 0, &[set], &[0]);
@@ -83,14 +86,7 @@ fn a_dispatch_paints_an_image_from_a_texel_buffer_through_copied_descriptors() {
     let (colors, canvas) = ([RED, GREEN, BLUE], gpu.image(image_info(RGBA, 3, 5)));
     gpu.write_image(written, kinds[0], &canvas, vk::Sampler::null());
     gpu.run(|commands| unsafe {
-        let palette = vk::BufferViewCreateInfo::default()
-            .buffer(gpu.buffer(&colors).handle)
-            .format(RGBA)
-            .range(vk::WHOLE_SIZE);
-        let palette = [gpu.own(
-            gpu.create_buffer_view(&palette, None),
-            ash::Device::destroy_buffer_view,
-        )];
+        let palette = [gpu.texel_view(gpu.buffer(&colors).whole(), RGBA)];
         let write = vk::WriteDescriptorSet::default()
             .dst_set(written)
             .dst_binding(1)
@@ -109,7 +105,7 @@ fn a_dispatch_paints_an_image_from_a_texel_buffer_through_copied_descriptors() {
 }
 
 #[test]
-fn narrow_and_wide_integers_and_subgroups_work() {
+pub fn narrow_and_wide_integers_and_subgroups_work() {
     let gpu = Gpu::new();
     let (layout, set) = gpu.bindings(&[Kind::INLINE_UNIFORM_BLOCK, Kind::STORAGE_BUFFER]);
     let pipeline = gpu

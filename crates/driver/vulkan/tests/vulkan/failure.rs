@@ -1,9 +1,11 @@
 //! Bad input ends in an error code, and harms nothing else.
 
+use std::time::Duration;
+
 use ash::vk::{self, ShaderStageFlags as Stage};
 use zerocopy::IntoBytes;
 
-use crate::harness::Gpu;
+use crate::harness::{Gpu, alone, limit_gpu_time};
 use crate::shader;
 
 /// Runs a shader that waits until the word at `address` is not zero, and then writes 2 there.
@@ -19,13 +21,9 @@ fn spin_on(gpu: &Gpu, address: u64) -> ash::prelude::VkResult<()> {
     }))
 }
 
-fn address(gpu: &Gpu, buffer: vk::Buffer) -> u64 {
-    unsafe { gpu.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer)) }
-}
-
 #[test]
 fn a_bad_address_loses_its_device_for_good_and_no_other() {
-    let (lost, healthy) = (Gpu::new(), Gpu::new());
+    let (lost, healthy) = (Gpu::lawless(), Gpu::lawless());
     assert_eq!(
         spin_on(&lost, 0xdead_0000),
         Err(vk::Result::ERROR_DEVICE_LOST)
@@ -39,22 +37,26 @@ fn a_bad_address_loses_its_device_for_good_and_no_other() {
         Err(vk::Result::ERROR_DEVICE_LOST)
     );
     let flag = healthy.buffer(&[1u32]);
-    assert_eq!(spin_on(&healthy, address(&healthy, flag.handle)), Ok(()));
+    assert_eq!(spin_on(&healthy, healthy.address(&flag)), Ok(()));
     assert_eq!(flag.read::<u32>(), [2]);
 }
 
 #[test]
 fn an_endless_shader_loses_the_device() {
-    let gpu = Gpu::new();
-    assert_eq!(
-        spin_on(&gpu, address(&gpu, gpu.buffer(&[0u32]).handle)),
-        Err(vk::Result::ERROR_DEVICE_LOST)
-    );
+    alone(|| {
+        limit_gpu_time(Duration::from_millis(200));
+        let gpu = Gpu::lawless();
+        let never_raised = gpu.address(&gpu.zeroed(4));
+        assert_eq!(
+            spin_on(&gpu, never_raised),
+            Err(vk::Result::ERROR_DEVICE_LOST)
+        );
+    });
 }
 
 #[test]
 fn malformed_spirv_fails_its_pipeline() {
-    let gpu = Gpu::new();
+    let gpu = Gpu::lawless();
     let (layout, _) = gpu.bindings(&[]);
     let compile = |code: &[u32]| {
         gpu.compute_pipeline(gpu.stage(Stage::COMPUTE, code), layout)
@@ -84,7 +86,7 @@ fn malformed_spirv_fails_its_pipeline() {
 
 #[test]
 fn a_command_that_cannot_be_recorded_fails_its_buffer() {
-    let gpu = Gpu::new();
+    let gpu = Gpu::lawless();
     let commands = gpu.record(|_| {});
     unsafe {
         let unbound = gpu.own(
@@ -118,4 +120,12 @@ fn a_command_that_cannot_be_recorded_fails_its_buffer() {
             Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
         );
     }
+}
+
+#[test]
+#[ignore = "needs the validation layer; `cargo xtask test vulkan` runs it"]
+#[should_panic = "the validation layer complained"]
+fn the_validation_layer_is_heard() {
+    let gpu = Gpu::with_validation(true);
+    gpu.record(|commands| unsafe { gpu.cmd_fill_buffer(commands, gpu.zeroed(8).handle, 0, 3, 0) });
 }

@@ -5,11 +5,13 @@
 )]
 
 mod api;
+mod caches;
 mod compute;
 mod failure;
 mod harness;
 mod present;
 mod queries;
 mod render;
+mod reported;
 mod sync;
 mod transfer;

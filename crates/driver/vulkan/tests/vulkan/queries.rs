@@ -4,21 +4,11 @@ use ash::vk::{self, QueryResultFlags as Flags};
 
 use crate::harness::{BLACK, Gpu, Quad, RED};
 
-fn pool(gpu: &Gpu, kind: vk::QueryType, count: u32) -> vk::QueryPool {
-    let info = vk::QueryPoolCreateInfo::default()
-        .query_type(kind)
-        .query_count(count);
-    gpu.own(
-        unsafe { gpu.create_query_pool(&info, None) },
-        ash::Device::destroy_query_pool,
-    )
-}
-
 #[test]
-fn occlusion_queries_count_samples_each_time_they_run() {
+pub fn occlusion_queries_count_samples_each_time_they_run() {
     let gpu = Gpu::new();
     let (pool, target, copied) = (
-        pool(&gpu, vk::QueryType::OCCLUSION, 3),
+        gpu.queries(vk::QueryType::OCCLUSION, 3),
         gpu.target(),
         gpu.buffer(&[7u32; 6]),
     );
@@ -77,10 +67,10 @@ fn occlusion_queries_count_samples_each_time_they_run() {
 }
 
 #[test]
-fn timestamps_lie_in_order_between_readings_of_the_clock() {
+pub fn timestamps_lie_in_order_between_readings_of_the_clock() {
     let gpu = Gpu::new();
     let (pool, buffer) = (
-        pool(&gpu, vk::QueryType::TIMESTAMP, 2),
+        gpu.queries(vk::QueryType::TIMESTAMP, 2),
         gpu.buffer(&[0u32; 64]),
     );
     let clock = ash::ext::calibrated_timestamps::Device::new(&gpu.instance, &gpu);
@@ -105,10 +95,10 @@ fn timestamps_lie_in_order_between_readings_of_the_clock() {
 }
 
 #[test]
-fn transform_feedback_captures_what_fits_and_counts_the_rest() {
+pub fn transform_feedback_captures_what_fits_and_counts_the_rest() {
     let gpu = Gpu::new();
     let (pool, target) = (
-        pool(&gpu, vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT, 1),
+        gpu.queries(vk::QueryType::TRANSFORM_FEEDBACK_STREAM_EXT, 1),
         gpu.target(),
     );
     let (captured, counter) = (gpu.buffer(&[9f32; 8]), gpu.buffer(&[0u32]));
@@ -123,6 +113,7 @@ fn transform_feedback_captures_what_fits_and_counts_the_rest() {
             target.cleared_to(BLACK),
             Default::default(),
             || {
+                gpu.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, flat.0);
                 (feedback.cmd_bind_transform_feedback_buffers_ext)(
                     commands,
                     0,
@@ -139,7 +130,7 @@ fn transform_feedback_captures_what_fits_and_counts_the_rest() {
                     std::ptr::null(),
                     std::ptr::null(),
                 );
-                gpu.draw_quad(commands, flat, Quad::whole(RED));
+                gpu.draw_bound_quad(commands, flat.1, Quad::whole(RED));
                 (feedback.cmd_end_transform_feedback_ext)(
                     commands,
                     0,

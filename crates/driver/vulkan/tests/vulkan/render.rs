@@ -3,7 +3,7 @@
 use ash::vk::{self, DescriptorType as Kind, SampleCountFlags as Samples};
 
 use crate::harness::{
-    BLACK, BLUE, GREEN, Gpu, Quad, RED, RGBA, SIZE, WHOLE, clear_color, image_info,
+    BLACK, BLUE, GENERAL, GREEN, Gpu, Quad, RED, RGBA, SIZE, WHOLE, clear_color, image_info,
 };
 use crate::shader;
 
@@ -15,10 +15,7 @@ fn sample(sampler: &vk::SamplerCreateInfo, expected: impl Fn(u32, u32) -> [u8; 4
     let (texture, target) = (gpu.image(image_info(RGBA, 2, 2)), gpu.target());
     gpu.upload(&texture, &TEXELS);
     let (layout, set) = gpu.bindings(&[Kind::COMBINED_IMAGE_SAMPLER]);
-    let sampler = gpu.own(
-        unsafe { gpu.create_sampler(sampler, None) },
-        ash::Device::destroy_sampler,
-    );
+    let sampler = gpu.sampler(*sampler);
     gpu.write_image(set, Kind::COMBINED_IMAGE_SAMPLER, &texture, sampler);
     let pipeline = gpu.quad_pipeline(
         shader!("textured.frag"),
@@ -56,7 +53,7 @@ fn a_texture_repeats_across_a_quad() {
 }
 
 #[test]
-fn one_pipeline_follows_its_dynamic_vertex_formats() {
+pub fn one_pipeline_follows_its_dynamic_vertex_formats() {
     let gpu = Gpu::new();
     let (target, (layout, _)) = (gpu.target(), gpu.bindings(&[]));
     let pipeline = gpu.dynamic_quad_pipeline(
@@ -95,7 +92,7 @@ fn one_pipeline_follows_its_dynamic_vertex_formats() {
 }
 
 #[test]
-fn a_border_takes_any_colour() {
+pub fn a_border_takes_any_colour() {
     let color = [10, 120, 230, 77];
     let mut custom = vk::SamplerCustomBorderColorCreateInfoEXT::default()
         .custom_border_color(unsafe { clear_color(color).color });
@@ -112,7 +109,7 @@ fn a_border_takes_any_colour() {
 }
 
 #[test]
-fn depth_survives_a_suspended_rendering_and_its_test_is_dynamic() {
+pub fn depth_survives_a_suspended_rendering_and_its_test_is_dynamic() {
     let gpu = Gpu::new();
     let format = vk::Format::D32_SFLOAT_S8_UINT;
     let (target, depth) = (gpu.target(), gpu.image(image_info(format, SIZE, SIZE)));
@@ -123,7 +120,9 @@ fn depth_survives_a_suspended_rendering_and_its_test_is_dynamic() {
     let depth = depth
         .cleared_to([255, 0, 0, 0])
         .store_op(vk::AttachmentStoreOp::DONT_CARE);
-    let info = vk::RenderingInfo::default().depth_attachment(&depth);
+    let info = vk::RenderingInfo::default()
+        .depth_attachment(&depth)
+        .stencil_attachment(&depth);
     gpu.run(|commands| unsafe {
         gpu.cmd_set_depth_compare_op(commands, vk::CompareOp::LESS);
         gpu.rendering(
@@ -211,6 +210,7 @@ fn samples_resolve_to_their_mean() {
         .cleared_to(BLACK)
         .store_op(vk::AttachmentStoreOp::DONT_CARE)
         .resolve_mode(vk::ResolveModeFlags::AVERAGE)
+        .resolve_image_layout(GENERAL)
         .resolve_image_view(target.view);
     gpu.run(|commands| {
         gpu.rendering(commands, color, Default::default(), || {
@@ -222,7 +222,7 @@ fn samples_resolve_to_their_mean() {
         });
     });
     gpu.expect(&target, |x, _, _| {
-        [[200, 100, 0][x.clamp(19, 21) as usize - 19], 0, 0, 255]
+        [[200u8, 100, 0][x.clamp(19, 21) as usize - 19], 0, 0, 255]
     });
 }
 
@@ -261,6 +261,7 @@ fn a_secondary_buffer_reads_the_subpass_before() {
     let described = vk::AttachmentDescription::default()
         .format(RGBA)
         .samples(Samples::TYPE_1)
+        .final_layout(GENERAL)
         .load_op(vk::AttachmentLoadOp::CLEAR);
     let attachments = [
         described.store_op(vk::AttachmentStoreOp::DONT_CARE),
@@ -314,7 +315,10 @@ fn a_secondary_buffer_reads_the_subpass_before() {
                 layout,
             )
         };
-        let inverting = gpu.record_level(vk::CommandBufferLevel::SECONDARY, |commands| {
+        let inherited = vk::CommandBufferInheritanceInfo::default()
+            .render_pass(pass)
+            .subpass(1);
+        let inverting = gpu.record_secondary(inherited, |commands| {
             gpu.cmd_bind_descriptor_sets(
                 commands,
                 vk::PipelineBindPoint::GRAPHICS,
@@ -353,7 +357,7 @@ fn a_secondary_buffer_reads_the_subpass_before() {
 }
 
 #[test]
-fn a_condition_is_read_when_the_draw_runs() {
+pub fn a_condition_is_read_when_the_draw_runs() {
     let gpu = Gpu::new();
     let (target, flat, words) = (
         gpu.target(),
@@ -391,7 +395,7 @@ fn more_renders_than_one_submission_holds_run_in_order() {
         gpu.target(),
         gpu.flat_pipeline(Samples::TYPE_1, Default::default()),
     );
-    let loaded = target.cleared_to(BLACK).load_op(vk::AttachmentLoadOp::LOAD);
+    let loaded = target.loaded();
     gpu.run(|commands| {
         for pass in 0..160 {
             let quad = Quad::new(
@@ -407,9 +411,10 @@ fn more_renders_than_one_submission_holds_run_in_order() {
     gpu.expect(&target, |x, _, _| [x as u8 * 4 + 3, 0, 0, 255]);
 }
 
+/// Zink does this, although Vulkan allows it only in a render pass.
 #[test]
 fn a_barrier_lets_a_rendering_read_its_own_attachment() {
-    let gpu = Gpu::new();
+    let gpu = Gpu::lawless();
     let (target, (layout, set)) = (gpu.target(), gpu.bindings(&[Kind::INPUT_ATTACHMENT]));
     gpu.write_image(set, Kind::INPUT_ATTACHMENT, &target, vk::Sampler::null());
     let invert = gpu.quad_pipeline(

@@ -2,14 +2,21 @@
 
 use ash::vk;
 
-use crate::harness::Gpu;
+use crate::harness::{Gpu, buffer_info};
 
-fn semaphore(gpu: &Gpu, kind: vk::SemaphoreType) -> vk::Semaphore {
+pub fn semaphore(gpu: &Gpu, kind: vk::SemaphoreType) -> vk::Semaphore {
+    type Handle = vk::ExternalSemaphoreHandleTypeFlags;
+    let mut export = vk::ExportSemaphoreCreateInfo::default().handle_types(match kind {
+        vk::SemaphoreType::BINARY => Handle::OPAQUE_FD | Handle::SYNC_FD,
+        _ => Handle::empty(),
+    });
     let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind);
     gpu.own(
         unsafe {
             gpu.create_semaphore(
-                &vk::SemaphoreCreateInfo::default().push_next(&mut kind),
+                &vk::SemaphoreCreateInfo::default()
+                    .push_next(&mut kind)
+                    .push_next(&mut export),
                 None,
             )
         },
@@ -18,7 +25,7 @@ fn semaphore(gpu: &Gpu, kind: vk::SemaphoreType) -> vk::Semaphore {
 }
 
 /// Submits a fill of `buffer` between a wait and a signal.
-fn fill_between(
+pub fn fill_between(
     gpu: &Gpu,
     wait: Option<(vk::Semaphore, u64)>,
     (buffer, word): (vk::Buffer, u32),
@@ -60,13 +67,14 @@ fn a_fence_follows_even_an_empty_submission() {
             gpu.wait_for_fences(&[idle, fence], true, 0),
             Err(vk::Result::TIMEOUT)
         );
+        assert_eq!(gpu.get_fence_status(fence), Ok(true));
         gpu.reset_fences(&[fence]).unwrap();
         assert_eq!(gpu.get_fence_status(fence), Ok(false));
     }
 }
 
 #[test]
-fn submissions_wait_in_order_for_a_value_that_the_host_signals_later() {
+pub fn submissions_wait_in_order_for_a_value_that_the_host_signals_later() {
     let gpu = Gpu::new();
     let (timeline, buffer) = (
         semaphore(&gpu, vk::SemaphoreType::TIMELINE),
@@ -100,18 +108,20 @@ fn submissions_wait_in_order_for_a_value_that_the_host_signals_later() {
 }
 
 #[test]
-fn two_devices_share_memory_and_semaphores() {
+pub fn two_devices_share_memory_and_semaphores() {
     use vk::ExternalSemaphoreHandleTypeFlags as Handle;
     let (producer, consumer) = (Gpu::new(), Gpu::new());
     let (dma_buf, size) = (
         vk::ExternalMemoryHandleTypeFlags::DMA_BUF_EXT,
-        vk::MemoryAllocateInfo::default().allocation_size(4),
+        vk::MemoryAllocateInfo::default().allocation_size(256),
     );
+    let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(dma_buf);
+    let shared = buffer_info(4).push_next(&mut external);
     let exported = producer.buffer_in(
         producer.memory(
             size.push_next(&mut vk::ExportMemoryAllocateInfo::default().handle_types(dma_buf)),
         ),
-        4,
+        shared,
     );
     let memory_fds = ash::khr::external_memory_fd::Device::new(&producer.instance, &producer);
     let fd = unsafe {
@@ -122,7 +132,7 @@ fn two_devices_share_memory_and_semaphores() {
         )
     }
     .unwrap();
-    let size = vk::MemoryAllocateInfo::default().allocation_size(4);
+    let size = vk::MemoryAllocateInfo::default().allocation_size(256);
     let imported = consumer.buffer_in(
         consumer.memory(
             size.push_next(
@@ -131,7 +141,7 @@ fn two_devices_share_memory_and_semaphores() {
                     .fd(fd),
             ),
         ),
-        4,
+        shared,
     );
 
     let fds = |gpu: &Gpu| ash::khr::external_semaphore_fd::Device::new(&gpu.instance, gpu);
@@ -181,7 +191,14 @@ fn the_gpu_sets_and_resets_events() {
             [Ok(false), Ok(true)]
         );
         gpu.run(|commands| {
-            gpu.cmd_set_event2(commands, rising, &Default::default());
+            let after =
+                [vk::MemoryBarrier2::default()
+                    .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
+            gpu.cmd_set_event2(
+                commands,
+                rising,
+                &vk::DependencyInfo::default().memory_barriers(&after),
+            );
             gpu.cmd_reset_event(commands, falling, vk::PipelineStageFlags::ALL_COMMANDS);
         });
         assert_eq!(

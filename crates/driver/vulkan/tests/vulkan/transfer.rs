@@ -85,7 +85,7 @@ fn images_are_cleared_copied_and_blitted() {
 }
 
 #[test]
-fn a_foreign_linear_image_keeps_its_offset_and_stride() {
+pub fn a_foreign_linear_image_keeps_its_offset_and_stride() {
     let gpu = Gpu::new();
     let words = gpu.buffer(&Vec::from_iter(0..256u32));
     let create = |row_pitch| {

@@ -3,7 +3,7 @@
 use ash::vk;
 use zerocopy::{Immutable, IntoBytes};
 
-use super::{Gpu, Image, RGBA, image_info};
+use super::{GENERAL, Gpu, Image, RGBA, Scene, image_info, multisample};
 use crate::shader;
 
 /// The edge of every render target: more than one tile, and not a whole number of them.
@@ -53,9 +53,14 @@ pub fn clear_color(color: [u8; 4]) -> vk::ClearValue {
 }
 
 impl Image {
-    pub fn cleared_to(&self, color: [u8; 4]) -> vk::RenderingAttachmentInfo<'static> {
+    pub fn loaded(&self) -> vk::RenderingAttachmentInfo<'static> {
         vk::RenderingAttachmentInfo::default()
             .image_view(self.view)
+            .image_layout(GENERAL)
+    }
+
+    pub fn cleared_to(&self, color: [u8; 4]) -> vk::RenderingAttachmentInfo<'static> {
+        self.loaded()
             .load_op(vk::AttachmentLoadOp::CLEAR)
             .clear_value(clear_color(color))
     }
@@ -87,7 +92,7 @@ impl Gpu {
         layout: vk::PipelineLayout,
         samples: vk::SampleCountFlags,
         rendering: vk::PipelineRenderingCreateInfo,
-        (pass, subpass): (vk::RenderPass, u32),
+        pass: (vk::RenderPass, u32),
         dynamic: &[vk::DynamicState],
     ) -> vk::Pipeline {
         let stages = [
@@ -97,49 +102,24 @@ impl Gpu {
         let bindings = [vk::VertexInputBindingDescription::default().stride(2)];
         let attributes =
             [vk::VertexInputAttributeDescription::default().format(vk::Format::R8G8_UNORM)];
-        let input = vk::PipelineVertexInputStateCreateInfo::default()
-            .vertex_binding_descriptions(&bindings)
-            .vertex_attribute_descriptions(&attributes);
-        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-            .topology(vk::PrimitiveTopology::TRIANGLE_STRIP);
-        let (viewports, scissors) = (
-            [vk::Viewport::default()
-                .width(SIZE as f32)
-                .height(SIZE as f32)
-                .max_depth(1.0)],
-            [WHOLE],
-        );
-        let viewport = vk::PipelineViewportStateCreateInfo::default()
-            .viewports(&viewports)
-            .scissors(&scissors);
-        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
-        let multisample =
-            vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
-        let tests = vk::PipelineDepthStencilStateCreateInfo::default()
-            .depth_test_enable(true)
-            .depth_write_enable(true);
-        let writes = [vk::PipelineColorBlendAttachmentState::default()
-            .color_write_mask(vk::ColorComponentFlags::RGBA)];
-        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
-        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(dynamic);
-        let mut rendering = rendering.color_attachment_formats(&[RGBA]);
-        let info = vk::GraphicsPipelineCreateInfo::default()
-            .stages(&stages)
-            .vertex_input_state(&input)
-            .input_assembly_state(&assembly)
-            .viewport_state(&viewport)
-            .rasterization_state(&raster)
-            .multisample_state(&multisample)
-            .depth_stencil_state(&tests)
-            .color_blend_state(&blend)
-            .dynamic_state(&dynamic)
-            .layout(layout)
-            .render_pass(pass)
-            .subpass(subpass)
-            .push_next(&mut rendering);
-        let pipelines =
-            unsafe { self.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
-        self.own(Ok(pipelines.unwrap()[0]), ash::Device::destroy_pipeline)
+        let scene = Scene {
+            vertex_input: vk::PipelineVertexInputStateCreateInfo::default()
+                .vertex_binding_descriptions(&bindings)
+                .vertex_attribute_descriptions(&attributes),
+            topology: vk::PrimitiveTopology::TRIANGLE_STRIP,
+            multisample: multisample(samples.as_raw()),
+            tests: vk::PipelineDepthStencilStateCreateInfo::default()
+                .depth_test_enable(rendering.depth_attachment_format != vk::Format::UNDEFINED)
+                .depth_write_enable(true),
+            dynamic,
+            colors: &[RGBA],
+            depth_stencil: rendering.depth_attachment_format,
+            size_px: [SIZE; 2],
+            view_mask: rendering.view_mask,
+            pass,
+            ..Scene::default()
+        };
+        scene.pipeline_of(self, &stages, layout)
     }
 
     /// The pipeline of `flat.frag`, for dynamic rendering.
@@ -167,12 +147,21 @@ impl Gpu {
         (pipeline, layout): (vk::Pipeline, vk::PipelineLayout),
         quad: Quad,
     ) {
+        unsafe { self.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline) };
+        self.draw_bound_quad(commands, layout, quad);
+    }
+
+    pub fn draw_bound_quad(
+        &self,
+        commands: vk::CommandBuffer,
+        layout: vk::PipelineLayout,
+        quad: Quad,
+    ) {
         let corners = self
             .buffer::<[u8; 2]>(&[[255, 255], [0, 0], [255, 0], [0, 255]])
             .handle;
         let indices = self.buffer::<u16>(&[9, 1, 2, 3, 0]).handle;
         unsafe {
-            self.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, pipeline);
             self.cmd_push_constants(
                 commands,
                 layout,
