@@ -24,7 +24,15 @@ const OTHER_LANGUAGES: [(&str, &[&str], &[&str]); 2] = [
 ];
 
 pub fn format() -> Result<()> {
-    shell::run(shell::cargo().args(["fmt", "--all", "--check"]))
+    shell::run(shell::cargo().args(["fmt", "--all", "--check"]))?;
+    // The kernel's build compiles these, not Cargo.
+    let module = ["linux/gpu/src/main.rs", "linux/gpu/zerocopy_with_derive.rs"];
+    shell::run(
+        Command::new("rustfmt")
+            .args(["--check", "--edition", "2021", "--style-edition", "2024"])
+            .args(module)
+            .current_dir(shell::workspace()),
+    )
 }
 
 pub fn clippy() -> Result<()> {

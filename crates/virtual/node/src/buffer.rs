@@ -6,9 +6,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
+use russet_ioctl::check::MAX_BUFFER_BYTES;
 use russet_memory::{Backing, PAGE_BYTES};
 use rustix::fs::{MemfdFlags, SealFlags, SeekFrom};
 use rustix::mm::{MapFlags, ProtFlags};
@@ -17,8 +18,6 @@ use crate::descriptor::{self, FileId};
 use crate::per_process::{PerProcess, lock};
 use crate::sync::SharedFences;
 use crate::{Errno, Result, recording};
-
-pub const MAX_BUFFER_BYTES: u64 = 1 << 36;
 
 /// Each shared file is one buffer in this process, however often it is imported.
 static SHARED: PerProcess<Mutex<HashMap<FileId, Weak<Buffer>>>> = PerProcess::new();
@@ -30,6 +29,8 @@ pub struct Buffer {
     shareable: bool,
     /// Something other than the GPU has been given a way to write it.
     exposed: AtomicBool,
+    /// The file is known to have no hole before this offset.
+    solid_bytes: AtomicUsize,
     fences: OnceLock<Arc<SharedFences>>,
 }
 
@@ -49,8 +50,17 @@ unsafe impl Backing for Buffer {
     }
 
     fn used_ranges(&self) -> Vec<Range<usize>> {
-        let known = self.file.as_ref().and_then(|file| data_ranges(file).ok());
-        known.unwrap_or_else(|| std::iter::once(0..self.size_bytes).collect())
+        let solid = 0..self.solid_bytes.load(Ordering::Relaxed);
+        let mut ranges = Vec::from([solid]);
+        if self
+            .file
+            .as_ref()
+            .is_none_or(|file| add_data_ranges(file, &mut ranges).is_err())
+        {
+            ranges.push(0..self.size_bytes);
+        }
+        self.solid_bytes.store(ranges[0].end, Ordering::Relaxed);
+        ranges
     }
 
     fn has_other_writers(&self) -> bool {
@@ -58,16 +68,20 @@ unsafe impl Backing for Buffer {
     }
 }
 
-fn data_ranges(file: &OwnedFd) -> Result<Vec<Range<usize>>> {
-    let (mut ranges, mut end) = (Vec::new(), 0);
-    loop {
-        let start = match rustix::fs::seek(file, SeekFrom::Data(end)) {
-            Err(Errno::NXIO) => return Ok(ranges),
+/// Goes on from the end of the last range. The kernel's search takes time for each page of data.
+fn add_data_ranges(file: &OwnedFd, ranges: &mut Vec<Range<usize>>) -> Result<()> {
+    while let Some(last) = ranges.last_mut() {
+        let start = match rustix::fs::seek(file, SeekFrom::Data(last.end as u64)) {
+            Err(Errno::NXIO) => break,
             start => start?,
         };
-        end = rustix::fs::seek(file, SeekFrom::Hole(start))?;
-        ranges.push(start as usize..end as usize);
+        let data = start as usize..rustix::fs::seek(file, SeekFrom::Hole(start))? as usize;
+        match data.start == last.end {
+            true => last.end = data.end,
+            false => ranges.push(data),
+        }
     }
+    Ok(())
 }
 
 fn sealed_file(size_bytes: u64) -> Result<OwnedFd> {
@@ -82,9 +96,6 @@ fn sealed_file(size_bytes: u64) -> Result<OwnedFd> {
 
 impl Buffer {
     pub fn new(size_bytes: u64, shareable: bool) -> Result<Arc<Self>> {
-        if size_bytes > MAX_BUFFER_BYTES {
-            return Err(Errno::NOMEM);
-        }
         let size_bytes = size_bytes.next_multiple_of(PAGE_BYTES);
         if shareable {
             return Self::import(sealed_file(size_bytes)?.as_fd());
@@ -133,6 +144,7 @@ impl Buffer {
             file,
             shareable,
             exposed: shareable.into(),
+            solid_bytes: 0.into(),
             fences: OnceLock::new(),
         }))
     }

@@ -31,6 +31,11 @@ pub use settings::{SettingError, Settings, configure};
 
 type Result<T> = std::result::Result<T, Errno>;
 
+/// The verdict of one of the interface's rules, which the Linux module applies too.
+fn checked<T>(verdict: russet_ioctl::Result<T>) -> Result<T> {
+    verdict.map_err(|errno| Errno::from_raw_os_error(errno.0))
+}
+
 /// Writes one line to standard error, in one piece, and survives its being closed.
 fn report(message: impl std::fmt::Display) {
     _ = std::io::Write::write_all(

@@ -8,10 +8,10 @@ use std::ffi::{c_int, c_void};
 use std::os::fd::{OwnedFd, RawFd};
 use std::sync::{Arc, Mutex};
 
+use russet_ioctl::check::MAX_BUFFER_BYTES;
 use russet_memory::Backing;
 use rustix::fs::{FlockOperation, MemfdFlags};
 
-use crate::buffer::MAX_BUFFER_BYTES;
 use crate::client::Client;
 use crate::descriptor::{self, FileId};
 use crate::per_process::{PerProcess, lock};

@@ -1,11 +1,9 @@
 //! The client's memory. The kernel does the copying, so a bad pointer is an error, not a crash.
 
+use russet_ioctl::check;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use crate::{Errno, Result};
-
-/// The most bytes that one array argument may have.
-const MAX_ARRAY_BYTES: usize = 16 << 20;
+use crate::{Errno, Result, checked};
 
 /// The right to follow the pointers of one call.
 #[derive(Clone, Copy)]
@@ -23,9 +21,7 @@ impl User {
     }
 
     pub fn read_array<T: FromBytes + IntoBytes>(self, address: u64, count: u32) -> Result<Vec<T>> {
-        if size_of::<T>().saturating_mul(count as usize) > MAX_ARRAY_BYTES {
-            return Err(Errno::NOMEM);
-        }
+        let count = checked(check::array::<T>(count))?;
         let mut array: Vec<T> = (0..count).map(|_| T::new_zeroed()).collect();
         self.read(address, array.as_mut_bytes())?;
         Ok(array)
@@ -37,18 +33,6 @@ impl User {
             value.as_bytes().as_ptr(),
             size_of_val(value),
         )
-    }
-}
-
-/// Reads a structure from a client that may know a shorter or a longer version of it.
-pub fn extend_with_zeros<T: FromBytes + IntoBytes>(bytes: &[u8]) -> Result<T> {
-    let mut value = T::new_zeroed();
-    let (known, unknown) = bytes.split_at(bytes.len().min(size_of::<T>()));
-    value.as_mut_bytes()[..known.len()].copy_from_slice(known);
-    if unknown.iter().all(|&byte| byte == 0) {
-        Ok(value)
-    } else {
-        Err(Errno::INVAL)
     }
 }
 

@@ -1,12 +1,10 @@
 //! The Linux module, from inside the virtual machine. Run them with `--ignored --test-threads 1`.
-//!
-//! They run in the order of their names, and the last leaves the firmware crashed.
 
-mod a_work;
-mod b_processes;
-mod c_abuse;
-mod d_crash;
+mod abuse;
+mod loss;
 mod module;
+mod processes;
 #[path = "../ioctl/random.rs"]
 mod random;
+mod work;
 mod worker;

@@ -1,5 +1,6 @@
 //! What the module and the virtual device show a test through files.
 
+use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use russet_firmware_abi::pci;
 use crate::worker::Worker;
 
 const DEBUG: &str = "/sys/kernel/debug/russet_gpu";
+const DRIVER: &str = "/sys/bus/pci/drivers/russet_gpu";
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The bytes of DMA memory and of the heap that the module holds.
@@ -58,6 +60,24 @@ pub fn inject(failure: u8) {
     config
         .write_all_at(&[failure], pci::inject::OFFSET)
         .unwrap();
+}
+
+/// Takes the device from the module until it is dropped, when the firmware starts afresh.
+pub struct Unbound(OsString);
+
+impl Unbound {
+    pub fn new() -> Self {
+        let device = fs::read_link("/sys/class/drm/renderD128/device").unwrap();
+        let name = device.file_name().unwrap();
+        fs::write(format!("{DRIVER}/unbind"), name.as_encoded_bytes()).unwrap();
+        Self(name.into())
+    }
+}
+
+impl Drop for Unbound {
+    fn drop(&mut self) {
+        fs::write(format!("{DRIVER}/bind"), self.0.as_encoded_bytes()).unwrap();
+    }
 }
 
 pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {

@@ -11,7 +11,7 @@ use crate::module::Held;
 use crate::worker::{WORDS, Worker, expected, words};
 
 const ROLE: &str = "RUSSET_TEST_ROLE";
-const TEST: &str = "b_processes::neither_a_death_nor_a_fault_disturbs_the_others";
+const TEST: &str = "processes::neither_a_death_nor_a_fault_disturbs_the_others";
 /// Beyond all that the faulting process maps.
 const DEPTH_BYTES: u64 = 1 << 20;
 
