@@ -33,7 +33,7 @@ pub struct Args {
     /// Abort the process whose work causes a fault or a warning
     #[arg(long)]
     abort_on_fault: bool,
-    /// Hand submissions straight to the GPU, with no kernel driver or firmware between (only the A18 Pro has them)
+    /// Hand submissions straight to the GPU, with no kernel driver or firmware between (the M1 never has them)
     #[arg(long)]
     direct: bool,
     /// Write what the GPU did, summed over all processes, as JSON

@@ -50,7 +50,7 @@ pub struct Executor {
 
 /// Whether the chip has a kernel core and a firmware model.
 pub fn has_firmware(chip: Chip) -> bool {
-    chip == Chip::A18Pro
+    russet_kernel::Chip::from_uapi(chip).is_some()
 }
 
 impl Route {

@@ -170,7 +170,8 @@ fn a_hundred_thousand_pipelines_exhaust_nothing() {
 }
 
 fn churn_pipelines() {
-    const MOST_GROWTH: [usize; 3] = [4096, 16, 0];
+    // The model may map the code of each of the 90 shaders that run.
+    const MOST_GROWTH: [usize; 3] = [4096, 90, 0];
     let gpu = Gpu::with_validation(false);
     let (scaler, scene) = (Scaler::new(&gpu), Scene::default());
     let stages = [
