@@ -6,9 +6,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use russet_capture::{Capture, Frames};
-use russet_replay::{Photographer, Played, Replayer, Target, play, png, recorded_config};
+use russet_replay::{
+    Photographer, Played, Replayer, Target, is_same_fault, play, png, recorded_config,
+};
 
-use crate::captures::{ReplayOptions, counted, open_capture};
+use crate::captures::{DIFFERENT, ReplayOptions, counted, open_capture};
 use crate::files::write_atomically;
 
 const EXAMPLES: &str = "\
@@ -20,7 +22,6 @@ Examples:
 Exit status: 0 if all is as recorded, 3 after a difference, 4 after a fault,
 and 1 if the capture is refused or truncated.";
 
-const DIFFERENT: u8 = 3;
 const FAULTED: u8 = 4;
 /// Later problems are only counted.
 const MOST_REPORTS: usize = 20;
@@ -123,7 +124,7 @@ impl Tally {
             eprintln!("russet: GPU warning in {place}: {warning}");
         }
         let (count, report) = match (outcome.fault_text(), &command.fault, differences.first()) {
-            (Some(fault), Some(recorded), _) if fault == *recorded => {
+            (Some(fault), Some(recorded), _) if is_same_fault(&fault, recorded) => {
                 (&mut self.faults, format!("GPU fault, as recorded: {fault}"))
             }
             (Some(fault), Some(recorded), _) => (

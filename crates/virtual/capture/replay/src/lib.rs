@@ -11,11 +11,13 @@ mod outcome;
 mod pictures;
 mod play;
 mod target;
+mod words;
 
 pub use error::{Error, Result};
 pub use memory::Loader;
 pub use minimise::{Minimised, Minimiser, Progress, Size};
-pub use outcome::{Difference, Failure, Outcome};
+pub use outcome::{Difference, Failure, Outcome, is_same_fault};
 pub use pictures::{Photographer, png};
 pub use play::{Place, Played, play};
 pub use target::{Replayer, Target, recorded_config};
+pub use words::counted;

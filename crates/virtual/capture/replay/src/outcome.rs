@@ -6,6 +6,7 @@ use std::fmt;
 use russet_capture::{BufferId, Command, Page, PageWrite, Snapshot};
 use russet_firmware::Report;
 use russet_gpu::Statistics;
+use russet_lanes::Cause;
 use russet_memory::{GpuVa, PAGE_BYTES};
 
 use crate::Result;
@@ -59,6 +60,16 @@ impl Outcome {
         let compare = |(buffer, index)| compare(&recorded, &replayed, buffer, index).transpose();
         written.into_iter().filter_map(compare).collect()
     }
+}
+
+/// Whether two reports are of one fault. Where in its loop an endless shader is stopped is chance.
+pub fn is_same_fault(one: &str, other: &str) -> bool {
+    let same_stage = one.split(':').next() == other.split(':').next();
+    one == other || same_stage && is_endless(one) && is_endless(other)
+}
+
+pub(crate) fn is_endless(report: &str) -> bool {
+    report.ends_with(&Cause::Endless.to_string())
 }
 
 fn compare(

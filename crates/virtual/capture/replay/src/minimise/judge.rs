@@ -8,7 +8,7 @@ use russet_memory::PAGE_BYTES;
 
 use super::case::Case;
 use super::check::Check;
-use crate::{Difference, Outcome, Replayer, Result};
+use crate::{Difference, Outcome, Replayer, Result, is_same_fault};
 
 pub enum Symptom {
     /// The last command ends in this report. If it is a render node's, which names no cause, the
@@ -41,7 +41,7 @@ impl Judge {
                 model: Some(model),
             } => {
                 renew(model, &mut case)?
-                    && last_outcome(&mut self.target, &case)?.fault_text().as_ref() == Some(report)
+                    && is_fault(&last_outcome(&mut self.target, &case)?.fault_text(), report)
             }
             Symptom::Fault {
                 report,
@@ -54,7 +54,7 @@ impl Judge {
                     && case
                         .0
                         .last()
-                        .is_some_and(|(_, last)| last.fault.as_ref() == Some(report))
+                        .is_some_and(|(_, last)| is_fault(&last.fault, report))
             }
             Symptom::Disagreement { model } => {
                 renew(model, &mut case)? && last_difference(&mut self.target, &case)?.is_some()
@@ -77,6 +77,21 @@ impl Judge {
     }
 }
 
+fn is_fault(fault: &Option<String>, report: &str) -> bool {
+    fault
+        .as_ref()
+        .is_some_and(|fault| is_same_fault(fault, report))
+}
+
+/// Takes the faults that the model finds as the case's own, so that they do not count as new.
+pub fn adopt_faults(model: &mut Replayer, case: &mut Case) -> Result<()> {
+    restart(model, case);
+    for (place, command) in &mut case.0 {
+        command.fault = model.run(place.process, command)?.fault_text();
+    }
+    Ok(())
+}
+
 fn restart(replayer: &mut Replayer, case: &Case) {
     case.0
         .iter()
@@ -89,7 +104,10 @@ fn renew(replayer: &mut Replayer, case: &mut Case) -> Result<bool> {
     for (place, command) in &mut case.0 {
         let outcome = replayer.run(place.process, command)?;
         let fault = outcome.fault_text();
-        if fault.is_some() && fault != command.fault {
+        if fault
+            .as_ref()
+            .is_some_and(|report| !is_fault(&command.fault, report))
+        {
             return Ok(false);
         }
         command.results = if fault.is_some() {

@@ -81,7 +81,7 @@ impl Minimiser {
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Minimised> {
         // On one thread, it is always the same fault that comes first.
-        let model = match &mut self.target {
+        let mut model = match &mut self.target {
             Target::Model(config) => {
                 config.threads = 1;
                 config.clone()
@@ -101,7 +101,7 @@ impl Minimiser {
         let deadline = Instant::now() + self.time_limit;
         let ((judge, best), deadline) = match self.check.split_first() {
             None => (
-                start::from_replay(capture, self.target, &model, &mut seek)?,
+                start::from_replay(capture, self.target, &mut model, &mut seek)?,
                 Instant::now() + self.time_limit,
             ),
             Some((program, arguments)) => {

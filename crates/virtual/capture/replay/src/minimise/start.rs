@@ -8,18 +8,22 @@ use russet_gpu::{Config, Engine};
 
 use super::case::Case;
 use super::check::Check;
-use super::judge::{Judge, Symptom, last_outcome};
-use crate::{Error, Played, Replayer, Result, Target, play};
+use super::judge::{Judge, Symptom, adopt_faults, last_outcome};
+use crate::outcome::is_endless;
+use crate::{Error, Played, Replayer, Result, Target, is_same_fault, play};
 
 /// A case without its data may loop for ever. One this much slower than the whole is given up.
 const SLOWDOWN: u32 = 10;
 const LEAST_PATIENCE: Duration = Duration::from_secs(3);
+/// An endless shader takes all the time that it is given, so it gets the least that shows it.
+const ENDLESS_PATIENCE: [Duration; 2] = [Duration::from_millis(300), LEAST_PATIENCE];
 
-/// Looks for the first fault or difference. `progress` gets the share of the capture that is done.
+/// Looks for the first fault or difference, and fits the time limit of `model` to it.
+/// `progress` gets the share of the capture that is done.
 pub fn from_replay(
     capture: &Capture,
-    mut target: Target,
-    model: &Config,
+    target: Target,
+    model: &mut Config,
     progress: &mut dyn FnMut(f64),
 ) -> Result<(Judge, Case)> {
     let (mut found, mut submissions, mut slowest) = (None, 0, Duration::ZERO);
@@ -45,9 +49,11 @@ pub fn from_replay(
     let played = found.ok_or(Error::NoSymptom)?;
     let mut alone = Case(vec![(played.place.clone(), played.command.clone())]).without_firmware();
     let symptom = symptom(&played, &mut alone, &target, model)?;
-    if let Target::Model(config) = &mut target {
-        config.time_limit = config.time_limit.min(LEAST_PATIENCE + slowest * SLOWDOWN);
-    }
+    model.time_limit = patience(&played, &alone, model, slowest)?;
+    let target = match target {
+        Target::Model(_) => Target::Model(model.clone()),
+        Target::Node => Target::Node,
+    };
     let mut judge = Judge {
         target: Replayer::new(target)?,
         symptom,
@@ -59,6 +65,28 @@ pub fn from_replay(
             .ok_or(Error::Unsteady)?,
     };
     Ok((judge, case))
+}
+
+fn patience(played: &Played, alone: &Case, model: &Config, slowest: Duration) -> Result<Duration> {
+    if let Some(report) = played
+        .outcome
+        .fault_text()
+        .filter(|report| is_endless(report))
+    {
+        for time_limit in ENDLESS_PATIENCE {
+            let mut hasty = Replayer::new(Target::Model(Config {
+                time_limit,
+                ..model.clone()
+            }))?;
+            if last_outcome(&mut hasty, alone)?
+                .fault_text()
+                .is_some_and(|fault| is_same_fault(&fault, &report))
+            {
+                return Ok(time_limit);
+            }
+        }
+    }
+    Ok(model.time_limit.min(LEAST_PATIENCE + slowest * SLOWDOWN))
 }
 
 fn symptom(played: &Played, alone: &mut Case, target: &Target, model: &Config) -> Result<Symptom> {
@@ -73,7 +101,7 @@ fn symptom(played: &Played, alone: &mut Case, target: &Target, model: &Config) -
             .then(|| model_on(Engine::default()))
             .transpose()?;
         if let Some(model) = &mut model {
-            alone.0[0].1.fault = last_outcome(model, alone)?.fault_text();
+            adopt_faults(model, alone)?;
         }
         return Ok(Symptom::Fault { report, model });
     }
@@ -103,7 +131,9 @@ pub fn from_check(capture: &Capture, check: Check, model: &Config) -> Result<(Ju
             model: Some(replayer()?),
         },
     };
-    if let Some(case) = judge.judge(whole.clone())? {
+    let mut renewed = whole.clone();
+    adopt_faults(&mut judge.target, &mut renewed)?;
+    if let Some(case) = judge.judge(renewed)? {
         return Ok((judge, case));
     }
     if let Symptom::Check { model, .. } = &mut judge.symptom {
