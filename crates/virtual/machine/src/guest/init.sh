@@ -46,7 +46,8 @@ if . /job/before; then
     cat /errors >> /job/errors &
     errors=$!
     # When the first process of a namespace ends, so does all that the program left running.
-    unshare -p -f sh /job/program < /input > /output 2> /errors
+    # The subshell has no children, whose end would interrupt its wait for a pipe.
+    (exec unshare -p -f sh /job/program < /input > /output 2> /errors)
     echo $? > /job/status
     wait $output $errors
     . /job/after && : > /job/done
