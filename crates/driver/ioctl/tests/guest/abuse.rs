@@ -14,21 +14,21 @@ use crate::worker::{WORDS, Worker, expected, words};
 #[test]
 #[ignore = "needs the module"]
 fn failing_each_allocation_in_turn_leaks_nothing() {
-    let idle = Held::when_idle();
+    let (idle, mut refusals) = (Held::when_idle(), 0);
     for failing in 1.. {
         fail_allocation(failing);
         let outcome = Worker::new().and_then(|worker| worker.timestamps());
         let was_reached = fail_allocation(0) == 0;
         eventually("all memory comes back", || Held::now() == idle);
         if !was_reached {
-            assert!(outcome.is_ok() && failing > 50);
-            return println!("{} allocations", failing - 1);
+            assert!(outcome.is_ok() && refusals > 50);
+            return println!("{} allocations, {refusals} refusals", failing - 1);
         }
-        assert_eq!(
-            outcome.unwrap_err().errno(),
-            Some(libc::ENOMEM),
-            "allocation {failing}"
-        );
+        // The client takes no notice of an unbind that fails on its way out.
+        if let Err(error) = outcome {
+            assert_eq!(error.errno(), Some(libc::ENOMEM), "allocation {failing}");
+            refusals += 1;
+        }
     }
 }
 

@@ -103,7 +103,7 @@ fn play(role: &str) {
 
 /// On standard error, which the test harness leaves alone.
 fn say(line: &str) {
-    writeln!(std::io::stderr(), "{line}").unwrap();
+    eprintln!("{line}");
 }
 
 fn listen() -> String {

@@ -49,7 +49,6 @@ fn program() -> ComputeProgram {
         b.set(word, b.imad(b.get(word), FACTOR, round))
     });
     b.store_global(base, offset, &[b.get(word)]);
-    drop(b);
     russet_pipeline::compile_compute(shader, &PipelineLayout::default(), Robustness::Checked)
         .unwrap()
 }
