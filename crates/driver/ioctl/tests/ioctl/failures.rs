@@ -21,7 +21,7 @@ fn a_fault_loses_its_own_address_space_and_no_other() {
         let [faulty, healthy] = [(); 2].map(|()| Client::ready(&system).unwrap());
         let elsewhere = STREAM + PAGE_BYTES;
         healthy.bind(1, 0, elsewhere, PAGE_BYTES).unwrap();
-        assert_eq!(faulty.run(elsewhere), Err(Errno(5)));
+        assert_eq!(faulty.run(elsewhere), Err(Errno(libc::EIO)));
         assert_eq!(faulty.run(STREAM), Err(Errno::CANCELED));
         assert_eq!(healthy.run(elsewhere), Ok(()));
     }
@@ -41,6 +41,24 @@ fn a_crash_fails_every_open_fence_and_leaves_a_log() {
         );
         let driver = system.driver.lock().unwrap();
         assert!(crash_log::texts(driver.crash_log().unwrap()).any(|text| !text.is_empty()));
+    }
+}
+
+#[test]
+fn the_watchdog_fails_a_stalled_job_and_keeps_its_memory() {
+    for system in CHIPS.map(System::new) {
+        let client = Client::ready(&system).unwrap();
+        system.machine.firmware.inject(Injection::Stall);
+        let fence = client.submit(1, &[compute(STREAM)], &[]).unwrap();
+        client.bind(0, 0, STREAM, PAGE_BYTES).unwrap();
+        let held_bytes = system.machine.held_bytes();
+        drop(client);
+        for outcome in [None, Some(Err(Errno(libc::ETIMEDOUT)))] {
+            system.settle();
+            system.driver.lock().unwrap().watchdog();
+            assert_eq!(fence.outcome(), outcome);
+        }
+        assert_eq!(system.machine.held_bytes(), held_bytes);
     }
 }
 
