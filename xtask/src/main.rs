@@ -2,6 +2,7 @@
 
 mod bench;
 mod build;
+mod captures;
 mod clients;
 mod conda;
 mod conformance;
@@ -16,6 +17,8 @@ mod rdma;
 mod root;
 mod shell;
 mod test;
+mod validation;
+mod vm;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -30,14 +33,18 @@ enum Task {
     Build(build::Args),
     /// Runs everything that CI runs, installing what it needs
     Test(test::Args),
-    /// Runs glmark2, vkcube, es2gears and the browsers, and checks their pictures
+    /// Runs benchmarks, browsers, a desktop and other real programs, and checks their pictures
     Clients(clients::Args),
+    /// Records real programs, and replays and minimises their captures
+    Captures(captures::Args),
     /// Runs piglit's shader tests
     Piglit(piglit::Args),
     /// Runs Khronos's OpenGL ES tests from your own build of them
     Conformance(conformance::Args),
     /// Tests passthrough in virtual machines
     Egpu { parts: Vec<egpu::Part> },
+    /// Tests the Linux module and the Vulkan driver on it, in virtual machines
+    Vm(vm::Args),
     /// Measures frame rates as ratios to llvmpipe's
     Bench(bench::Args),
     /// Checks and measures the RDMA transport
@@ -70,9 +77,11 @@ fn main() -> Result<()> {
         Task::Build(args) => args.build().map(drop),
         Task::Test(args) => test::run(&args),
         Task::Clients(args) => clients::run(&args),
+        Task::Captures(args) => captures::run(&args),
         Task::Piglit(args) => piglit::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Egpu { parts } => egpu::run(&parts),
+        Task::Vm(args) => vm::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Rdma(task) => rdma::run(&task),
         Task::Install { prefix } => package::install(&prefix),

@@ -13,19 +13,22 @@ const PIGLIT_SAMPLE: u64 = 10;
 
 type Step = fn() -> Result<()>;
 
-const STEPS: [(&str, Step); 10] = [
+const STEPS: [(&str, Step); 13] = [
     ("format", lint::format),
     ("clippy", lint::clippy),
     ("lint", lint::other_languages),
     ("unit", unit_tests),
+    ("vulkan", crate::validation::run),
     ("install", || {
         routes::check(&[Route::Prefix, Route::Deb, Route::Wheel])
     }),
     ("clients", real_programs),
+    ("captures", crate::captures::test),
     ("piglit", shader_tests),
     ("cross", cross::run),
     ("rdma", crate::rdma::test),
     ("egpu", || egpu::run(&[])),
+    ("vm", crate::vm::test),
 ];
 
 #[derive(clap::Args)]
@@ -72,7 +75,7 @@ fn real_programs() -> Result<()> {
 }
 
 fn shader_tests() -> Result<()> {
-    [Contender::M4, Contender::M1]
+    [Contender::M4, Contender::A18Pro, Contender::M1]
         .into_iter()
         .try_for_each(|gpu| {
             let build = build::Args::with_profile("release");

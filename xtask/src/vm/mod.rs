@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::build;
 use crate::contender::Contender;
+use crate::{build, captures};
 use rig::Rig;
 
 type Check = fn(&Rig) -> Result<()>;
@@ -29,12 +29,24 @@ const BY_HAND: &str = "arm64";
 pub struct Args {
     /// [default: all but arm64]
     #[arg(value_parser = CHECKS.map(|(name, ..)| name))]
-    pub checks: Vec<String>,
+    checks: Vec<String>,
     /// Run every check on this chip
     #[arg(long)]
-    pub gpu: Option<Contender>,
+    gpu: Option<Contender>,
     #[command(flatten)]
-    pub build: build::Args,
+    build: build::Args,
+}
+
+/// With the binary that is installed, which carries its own libraries.
+pub fn test() -> Result<()> {
+    let build = build::Args::with_profile("release");
+    run(&Args {
+        checks: Vec::new(),
+        gpu: None,
+        build: build.clone(),
+    })?;
+    let parts = vec![captures::Part::Vm];
+    captures::run(&captures::Args { parts, build })
 }
 
 pub fn run(args: &Args) -> Result<()> {
