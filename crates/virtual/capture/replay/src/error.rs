@@ -20,6 +20,8 @@ pub enum Error {
         "its firmware events give memory an address that is taken, or use memory that is not there"
     )]
     BadBus,
+    #[error("it has firmware events, but there is no firmware model for an {}", .0.name())]
+    NoFirmware(Chip),
     #[error("cannot encode a picture: {0}")]
     Png(#[from] png::EncodingError),
     #[error(

@@ -85,6 +85,9 @@ impl Replayer {
         match &mut self.0 {
             Route::Node(node) => node.run(command),
             Route::Model(model) if command.bus.is_empty() => model.run_directly(command),
+            Route::Model(model) if !model.gpu.config().chip.is_apple9() => {
+                Err(crate::Error::NoFirmware(model.gpu.config().chip))
+            }
             Route::Model(model) => {
                 let board = model
                     .boards
