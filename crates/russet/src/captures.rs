@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use russet_capture::{Capture, Info};
 use russet_gpu::Config;
+pub use russet_replay::counted;
 use russet_replay::{Target, recorded_config};
 
 use crate::options::{GpuName, ModelOptions};
@@ -40,13 +41,4 @@ impl ReplayOptions {
 
 pub fn open_capture(path: &Path) -> Result<Capture> {
     Capture::open(path).with_context(|| format!("cannot read {}", path.display()))
-}
-
-/// "1 draw", "2 draws".
-pub fn counted(count: usize, noun: &str) -> String {
-    match count {
-        1 => format!("1 {noun}"),
-        _ if noun.ends_with("ch") => format!("{count} {noun}es"),
-        _ => format!("{count} {noun}s"),
-    }
 }

@@ -45,14 +45,8 @@ pub fn dump(rig: &Rig) -> Result<()> {
         [PROCESS, FILE, "page.html"].map(|name| folder.path().join(name));
     std::os::unix::fs::symlink("/usr/bin/glmark2-es2", &program)?;
     let [program, capture_name] = [&program, &capture].map(|path| path.to_string_lossy());
-    let arguments = [
-        "env",
-        &format!("NOTE={ARGUMENT}"),
-        &program,
-        "--validate",
-        "-b",
-        "texture",
-    ];
+    let script = r#"exec "$1" --validate -b texture"#;
+    let arguments = ["sh", "-c", script, ARGUMENT, &program];
     let outcome = rig.on_display("", &["--capture", &capture_name], &arguments)?;
     rig.check(&outcome)?;
 

@@ -4,7 +4,7 @@ use std::io::{BufWriter, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use russet_capture::{Capture, Frames};
 use russet_dump::{Error, Format, Options};
 
@@ -125,6 +125,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .notice
         .iter()
         .for_each(|notice| eprintln!("{notice}"));
+    for (name, capture) in [&first].into_iter().chain(&second) {
+        if let Some(cut) = capture.cut {
+            bail!("{name}: {cut}");
+        }
+    }
     Ok(if outcome.differences == 0 {
         ExitCode::SUCCESS
     } else {

@@ -225,7 +225,11 @@ fn chosen_frames_replay_at_either_level() {
             .unwrap();
     }
     writer.finish().unwrap();
-    for options in ["--direct", "--gpu a18pro --capture-level firmware"] {
+    for options in [
+        "--direct",
+        "--gpu m4 --capture-level firmware",
+        "--gpu a18pro --capture-level firmware",
+    ] {
         let program = "russet replay five --gpu hardware";
         shell.expect(
             &format!("russet run {options} --capture some --capture-frames 2-3 -- {program}"),

@@ -147,4 +147,9 @@ fn impossible_requests_are_refused() {
         shell.expect(&format!("russet dump {arguments}"), 1, &[cause]);
     }
     assert!(!shell.path("out").exists());
+    shell.expect(
+        "head -c -30 squares > cut; russet dump cut --profile",
+        1,
+        &["draw 256", "truncated"],
+    );
 }

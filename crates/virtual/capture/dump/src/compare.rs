@@ -3,9 +3,9 @@
 use std::hash::Hash;
 
 use russet_gpu::inspect::Listing;
+use russet_replay::counted;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::describe::counted;
 use crate::tree::{Figure, Node, Role, Table};
 
 const COLUMNS: &[&str] = &["where", "field", "first", "second"];
@@ -181,7 +181,7 @@ impl Rows {
             .zip(pixels)
             .filter(|(_, (first, second))| first != second);
         if let Some((index, pixels)) = differing.next().filter(|_| first.width == second.width) {
-            let count = counted(1 + differing.count() as u64, "pixel");
+            let count = counted(1 + differing.count(), "pixel");
             let field = format!(
                 "{count}, from {},{}",
                 index % first.width,

@@ -123,7 +123,7 @@ pub fn compare(
     }
     let verdict = match outcome.differences {
         0 => "The work is the same.".into(),
-        count => format!("{}.", describe::counted(count as u64, "difference")),
+        count => format!("{}.", russet_replay::counted(count, "difference")),
     };
     writer.finish(Some(outcome.notice.as_ref().unwrap_or(&verdict)))?;
     Ok(outcome)

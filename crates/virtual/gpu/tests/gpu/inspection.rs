@@ -2,9 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use russet_gpu::Config;
 use russet_gpu::inspect::{BlockKind, Inspection, Inspector, Place, Profile, Work};
 use russet_memory::{AddressSpace, GpuVa};
+use russet_streams::apple9::{CONTEXT_BASE, USC_BASE};
 use russet_streams::ppp::{CompareFunction, PassType};
 
 use crate::rig::{Draw, EVERYWHERE, HEIGHT, Scene, WIDTH, m4, rectangle};
@@ -207,4 +210,27 @@ fn a_bad_pointer_is_blamed_on_the_uniform_that_holds_it() {
         blamed(&scene),
         (1, "fragment shader.u4d = 0x7700000000".into())
     );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 100, ..ProptestConfig::default() })]
+
+    #[test]
+    fn damaged_work_can_still_be_shown(flips in prop::collection::vec((any::<bool>(), 0..0x300u64, 0..32u32), 1..12)) {
+        let scene = Scene::new(&layers()[1..2], 1);
+        let memory = &scene.heaps.memory;
+        for (is_state, word, bit) in flips {
+            let at = GpuVa(if is_state { CONTEXT_BASE } else { USC_BASE } + 0x1000 + word * 4);
+            memory.write(at, &(memory.read::<u32>(at).unwrap() ^ 1 << bit)).unwrap();
+        }
+        let keeper = Arc::new(Keeper::default());
+        let time_limit = std::time::Duration::from_millis(300);
+        let gpu = russet_gpu::Gpu::new(Config { inspector: Some(keeper.clone()), time_limit, ..m4() });
+        let fault = gpu.render(memory, GpuVa(USC_BASE), &scene.command).err();
+        let inspection = keeper.0.lock().unwrap().take().unwrap();
+        prop_assert_eq!(inspection.failure.map(|failure| failure.fault), fault);
+        for record in inspection.blocks.iter().flat_map(|block| &block.records) {
+            prop_assert!(record.fields().iter().all(|field| !field.name.is_empty() && !field.value.contains('{')));
+        }
+    }
 }

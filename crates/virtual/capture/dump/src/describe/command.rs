@@ -44,7 +44,7 @@ fn items(blocks: &[Block]) -> (Vec<Item<'_>>, &[Block]) {
 
 pub fn command(inspection: &Inspection, memory: &AddressSpace, sections: Sections) -> Node {
     let (items, rest) = items(&inspection.blocks);
-    let mut node = heading(inspection, items.len() as u64);
+    let mut node = heading(inspection, items.len());
     let children = &mut node.children;
     children.extend(
         inspection
@@ -98,7 +98,7 @@ pub fn unstarted(command: &Command) -> Node {
         .with_children([registers])
 }
 
-fn heading(inspection: &Inspection, count: u64) -> Node {
+fn heading(inspection: &Inspection, count: usize) -> Node {
     let is_render = inspection.command.name.ends_with("render");
     let (name, noun) = if is_render {
         ("render", "draw")
@@ -112,7 +112,7 @@ fn heading(inspection: &Inspection, count: u64) -> Node {
     let parts = [
         size,
         Some(counted(count, noun)),
-        partial.map(|count| counted(count, "partial render")),
+        partial.map(|count| counted(count as usize, "partial render")),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     Node::new(Role::Section, name).summarised(parts.join(", "))
@@ -174,7 +174,7 @@ fn stream(blocks: &[Block]) -> Node {
         },
     };
     Node::new(Role::Folded, "stream")
-        .summarised(counted(blocks.len() as u64, "block"))
+        .summarised(counted(blocks.len(), "block"))
         .with_children(blocks.iter().map(block))
 }
 
@@ -186,7 +186,7 @@ fn work(work: &Work) -> impl Iterator<Item = Node> {
 fn program(program: &Program) -> Node {
     let listing = &program.listing;
     let mut node = Node::new(Role::Folded, program.unit.to_string())
-        .summarised(counted(listing.lines.len() as u64, "instruction"));
+        .summarised(counted(listing.lines.len(), "instruction"));
     for (index, word) in program.uniforms.iter().enumerate() {
         if *word != 0 {
             node = node.with_field(format_args!("u{index}"), format_args!("{word:#010x}"));

@@ -27,7 +27,7 @@ pub fn firmware(snapshot: &Snapshot) -> Node {
         })
     });
     Node::new(Role::Folded, "firmware")
-        .summarised(counted(structures.len() as u64, "structure") + " at the doorbell")
+        .summarised(counted(structures.len(), "structure") + " at the doorbell")
         .with_children(nodes)
 }
 

@@ -7,6 +7,7 @@ mod profile;
 mod results;
 
 use russet_capture::{Capture, Submission};
+use russet_replay::counted;
 
 pub use command::{command, unstarted};
 pub use firmware::firmware;
@@ -30,15 +31,6 @@ impl Sections {
         let [width, height] = size_px?;
         self.pixel.filter(|&[x, y]| x < width && y < height)
     }
-}
-
-pub fn counted(count: u64, noun: &str) -> String {
-    let ending = match count {
-        1 => "",
-        _ if noun.ends_with("ch") => "es",
-        _ => "s",
-    };
-    format!("{count} {noun}{ending}")
 }
 
 pub fn capture(name: &str, capture: &Capture) -> Node {

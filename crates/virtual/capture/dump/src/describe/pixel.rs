@@ -23,7 +23,7 @@ pub fn history(
     let mut node = Node::new(Role::Section, "pixel").with_children(touching.map(draw));
     node.summary = format!(
         "{x},{y}, touched by {}",
-        counted(node.children.len() as u64, "draw")
+        counted(node.children.len(), "draw")
     );
     for target in targets {
         if let Ok((bits, _)) = target.pixel(memory, [x, y]) {
@@ -95,7 +95,7 @@ fn trace(trace: &Trace) -> Node {
             .collect();
         vec![step.at.to_string(), text, writes.join(", ")]
     };
-    let mut summary = counted(trace.steps.len() as u64, "instruction");
+    let mut summary = counted(trace.steps.len(), "instruction");
     if trace.omitted_steps > 0 {
         summary += &format!(", and {} more that are not shown", trace.omitted_steps);
     }

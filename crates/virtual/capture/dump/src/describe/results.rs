@@ -28,7 +28,7 @@ pub fn add_results(
         (None, None) => {
             let differences = outcome.differences(command)?;
             alerts.extend(differences.first().map(|first| {
-                let places = counted(differences.len() as u64, "place");
+                let places = counted(differences.len(), "place");
                 let summary = format!(
                     "this run and the recording differ in {places}, the first at {}",
                     first.va

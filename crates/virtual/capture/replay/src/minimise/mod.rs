@@ -22,6 +22,9 @@ use self::judge::{Judge, Symptom, last_difference};
 use crate::inspecting::Inspecting;
 use crate::{Place, Result, Target, recorded_config};
 
+/// How much longer a command may take under inspection.
+const INSPECTION_SLOWDOWN: u32 = 10;
+
 pub struct Minimiser {
     /// Where the fault or the difference shows.
     pub target: Target,
@@ -147,14 +150,20 @@ impl Search<'_> {
     fn drop_contents(&mut self, inspections: &[Option<Inspection>]) -> Result<()> {
         let chip = self.model.chip;
         let without_blocks = |case: &Case, dropped: &_| blocks::without(case, chip, dropped);
-        self.reduce(
-            "dropping draws",
-            blocks::list(inspections, blocks::WORK),
-            without_blocks,
-        )?;
+        // Once a draw has gone, one that only it needed can go too.
+        let mut work = blocks::list(inspections, blocks::WORK);
+        let inspections = loop {
+            self.reduce("dropping draws", work.clone(), without_blocks)?;
+            let inspections = self.inspect()?;
+            let left = blocks::list(&inspections, blocks::WORK);
+            if left.len() <= 1 || left == work || !self.is_complete {
+                break inspections;
+            }
+            work = left;
+        };
         self.reduce(
             "dropping state",
-            blocks::list(&self.inspect()?, blocks::STATE),
+            blocks::list(&inspections, blocks::STATE),
             without_blocks,
         )?;
         // Behind the firmware, bindings are page tables, which its events write.
@@ -190,7 +199,10 @@ impl Search<'_> {
     }
 
     fn inspect(&self) -> Result<Vec<Option<Inspection>>> {
-        let mut inspecting = Inspecting::new(self.model.clone())?;
+        let mut inspecting = Inspecting::new(Config {
+            time_limit: self.model.time_limit * INSPECTION_SLOWDOWN,
+            ..self.model.clone()
+        })?;
         self.best
             .0
             .iter()
