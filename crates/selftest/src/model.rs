@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use russet_drm::{Command, USC_BASE};
 use russet_gpu::inspect::{Inspection, Work};
-use russet_gpu::{Chip, Config, Gpu};
+use russet_gpu::{Chip, Config, Engine, Gpu};
 use russet_isa::apple9::Instruction;
 use russet_isa::{FormName, MAX_LENGTH_BYTES};
 use russet_memory::{Access, AddressSpace, Binding, GpuVa, HeapBacking, PAGE_BYTES};
@@ -55,6 +55,8 @@ impl Model {
             found.extend(forms_in(&inspection, memory));
         };
         let gpu = Gpu::new(Config {
+            // It leans least on the host: under QEMU, the JIT's conversions lose subnormal halves.
+            engine: Some(Engine::Reference),
             inspector: Some(Arc::new(inspector)),
             ..Config::new(chip)
         });
