@@ -14,7 +14,7 @@ fn nest(k: &Kernel, level: u32) -> Values {
         DEEPEST => here,
         _ => {
             let deeper = || {
-                if level % 2 == 0 {
+                if level.is_multiple_of(2) {
                     k.result(k.constant(level));
                 }
                 nest(k, level + 1)

@@ -230,7 +230,10 @@ proptest! {
         let inspection = keeper.0.lock().unwrap().take().unwrap();
         prop_assert_eq!(inspection.failure.map(|failure| failure.fault), fault);
         for record in inspection.blocks.iter().flat_map(|block| &block.records) {
-            prop_assert!(record.fields().iter().all(|field| !field.name.is_empty() && !field.value.contains('{')));
+            for field in record.fields() {
+                let is_plain = !field.name.is_empty() && !field.value.contains('{');
+                prop_assert!(is_plain, "{} is {}", field.name, field.value);
+            }
         }
     }
 }
