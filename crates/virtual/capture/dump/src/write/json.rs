@@ -31,7 +31,8 @@ impl<'a> Json<'a> {
 /// Flags and decimal numbers get their own types. Addresses stay text, which keeps all 64 bits.
 fn typed(text: &str) -> Value {
     match text.parse() {
-        Ok(value @ (Value::Bool(_) | Value::Number(_))) if value.to_string() == text => value,
+        Ok(Value::Bool(flag)) => flag.into(),
+        Ok(Value::Number(number)) if number.to_string() == text => number.into(),
         _ => text.into(),
     }
 }
