@@ -45,7 +45,7 @@ enum Task {
     Egpu { parts: Vec<egpu::Part> },
     /// Tests the Linux module and the Vulkan driver on it, in virtual machines
     Vm(vm::Args),
-    /// Measures frame rates as ratios to llvmpipe's
+    /// Measures speeds as ratios to a peer's
     Bench(bench::Args),
     /// Checks and measures the RDMA transport
     #[command(subcommand)]

@@ -2,8 +2,7 @@
 
 use ash::{Device, vk};
 
-use super::Gpu;
-use crate::{Error, Result};
+use crate::{Error, Gpu, Result};
 
 /// A buffer that the host can read and write.
 pub struct Buffer {
@@ -175,7 +174,7 @@ impl Gpu {
         let info = info
             .mag_filter(vk::Filter::LINEAR)
             .min_filter(vk::Filter::LINEAR);
-        // SAFETY: anisotropy, the only optional feature of the demo's samplers, is enabled.
+        // SAFETY: anisotropy, the only optional feature of our samplers, is enabled.
         Ok(self.own(
             unsafe { self.device.create_sampler(&info, None) }?,
             Device::destroy_sampler,

@@ -1,21 +1,10 @@
-//! Descriptors and graphics pipelines.
+//! Graphics and compute pipelines.
 
 use std::io::Cursor;
 
 use ash::{Device, vk};
 
-use super::{Gpu, Image, Pass};
-use crate::{Error, Result};
-
-pub(super) const STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_raw(
-    vk::ShaderStageFlags::VERTEX.as_raw() | vk::ShaderStageFlags::FRAGMENT.as_raw(),
-);
-
-/// One set of sampled images, and push constants.
-pub struct Bindings {
-    pub(super) layout: vk::PipelineLayout,
-    pub(super) set: vk::DescriptorSet,
-}
+use crate::{Bindings, Error, Gpu, Pass, Result};
 
 pub struct PipelineDescription<'a> {
     pub bindings: &'a Bindings,
@@ -28,74 +17,6 @@ pub struct PipelineDescription<'a> {
 }
 
 impl Gpu {
-    pub fn bindings(
-        &self,
-        textures: &[(&Image, vk::Sampler)],
-        push_constant_bytes: usize,
-    ) -> Result<Bindings> {
-        let (kind, count) = (
-            vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
-            textures.len() as u32,
-        );
-        let binding = vk::DescriptorSetLayoutBinding::default()
-            .descriptor_type(kind)
-            .descriptor_count(1)
-            .stage_flags(STAGES);
-        let bindings: Vec<_> = (0..count).map(|number| binding.binding(number)).collect();
-        let sizes = [vk::DescriptorPoolSize {
-            ty: kind,
-            descriptor_count: count,
-        }];
-        let constants = [vk::PushConstantRange {
-            stage_flags: STAGES,
-            offset: 0,
-            size: push_constant_bytes as u32,
-        }];
-        let describe = |&(image, sampler): &(&Image, _)| vk::DescriptorImageInfo {
-            sampler,
-            image_view: image.view,
-            image_layout: vk::ImageLayout::GENERAL,
-        };
-        let images: Vec<_> = textures.iter().map(describe).collect();
-        let device = &self.device;
-        // SAFETY: the pool has room for the one set, and the write covers exactly its bindings,
-        // which are consecutive and alike.
-        unsafe {
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-            let sets = [self.own(
-                device.create_descriptor_set_layout(&info, None)?,
-                Device::destroy_descriptor_set_layout,
-            )];
-            let info = vk::PipelineLayoutCreateInfo::default()
-                .set_layouts(&sets)
-                .push_constant_ranges(&constants);
-            let layout = self.own(
-                device.create_pipeline_layout(&info, None)?,
-                Device::destroy_pipeline_layout,
-            );
-            let info = vk::DescriptorPoolCreateInfo::default()
-                .max_sets(1)
-                .pool_sizes(&sizes);
-            let pool = self.own(
-                device.create_descriptor_pool(&info, None)?,
-                Device::destroy_descriptor_pool,
-            );
-            let set = device.allocate_descriptor_sets(
-                &vk::DescriptorSetAllocateInfo::default()
-                    .descriptor_pool(pool)
-                    .set_layouts(&sets),
-            )?[0];
-            device.update_descriptor_sets(
-                &[vk::WriteDescriptorSet::default()
-                    .dst_set(set)
-                    .descriptor_type(kind)
-                    .image_info(&images)],
-                &[],
-            );
-            Ok(Bindings { layout, set })
-        }
-    }
-
     fn stage(
         &self,
         stage: vk::ShaderStageFlags,
@@ -103,7 +24,7 @@ impl Gpu {
     ) -> Result<vk::PipelineShaderStageCreateInfo<'static>> {
         let words = ash::util::read_spv(&mut Cursor::new(spirv))
             .map_err(|_| Error::Vulkan(vk::Result::ERROR_INITIALIZATION_FAILED))?;
-        // SAFETY: the demo's shaders are valid SPIR-V.
+        // SAFETY: our programs' shaders are valid SPIR-V.
         let module = unsafe {
             self.device
                 .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)
@@ -113,6 +34,21 @@ impl Gpu {
             .stage(stage)
             .module(module)
             .name(c"main"))
+    }
+
+    pub fn compute_pipeline(&self, bindings: &Bindings, spirv: &[u8]) -> Result<vk::Pipeline> {
+        let info = vk::ComputePipelineCreateInfo::default()
+            .stage(self.stage(vk::ShaderStageFlags::COMPUTE, spirv)?)
+            .layout(bindings.layout);
+        // SAFETY: the stage and the layout are live.
+        let pipelines = unsafe {
+            self.device
+                .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+        };
+        Ok(self.own(
+            pipelines.map_err(|(_, error)| error)?[0],
+            Device::destroy_pipeline,
+        ))
     }
 
     /// A pipeline that draws opaque, two-sided, depth-tested triangles over the whole of `pass`.

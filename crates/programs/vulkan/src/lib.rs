@@ -1,20 +1,30 @@
-//! The little of Vulkan that the demo needs.
+//! The little of Vulkan that the demo and the benchmarks need. Its callers follow Vulkan's rules.
 //!
 //! Invariant: every object belongs to one [`Gpu`], which is used from one thread and destroys them
 //! all when it is dropped, after its work is done. So a handle is valid wherever the `Gpu` is.
 
+mod bindings;
 mod commands;
 mod pipeline;
 mod resources;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use ash::vk;
+pub use bindings::{Bindings, Resource};
 pub use commands::{Commands, Pass};
 pub use pipeline::PipelineDescription;
-pub use resources::{Image, ImageDescription};
+pub use resources::{Buffer, Image, ImageDescription};
 
-use crate::{Error, Result};
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("a Vulkan call failed: {0}")]
+    Vulkan(#[from] vk::Result),
+    #[error("the Vulkan driver has no {0}")]
+    Missing(&'static str),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
 
 type Destructor = Box<dyn FnOnce(&ash::Device)>;
 type Destroy<T> = unsafe fn(&ash::Device, T, Option<&vk::AllocationCallbacks>);
@@ -33,6 +43,8 @@ pub struct Gpu {
     device: ash::Device,
     queue_family: u32,
     memory: vk::PhysicalDeviceMemoryProperties,
+    /// Made at the first run, and used for all.
+    commands: Cell<Option<vk::CommandBuffer>>,
     destructors: RefCell<Vec<Destructor>>,
     _instance: Instance,
 }
@@ -42,7 +54,7 @@ impl Gpu {
     /// `get_instance_proc_addr` must be a Vulkan implementation's.
     pub unsafe fn open(get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr) -> Result<Self> {
         let application = vk::ApplicationInfo::default()
-            .application_name(c"russet demo")
+            .application_name(c"russet")
             .api_version(vk::API_VERSION_1_3);
         // SAFETY: the caller's promise.
         let entry = unsafe {
@@ -102,6 +114,7 @@ impl Gpu {
             device,
             queue_family,
             memory,
+            commands: Cell::default(),
             destructors: RefCell::default(),
             _instance: instance,
         })

@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use ash::{Device, vk};
 
-use super::pipeline::{Bindings, STAGES};
-use super::resources::Buffer;
-use super::{Gpu, Image};
-use crate::Result;
+use crate::bindings::STAGES;
+use crate::{Bindings, Buffer, Gpu, Image, Result};
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
@@ -34,22 +32,12 @@ impl Gpu {
     /// Puts `images` in the general layout, runs what `record` records, and waits for it.
     pub fn run(&self, images: &[&Image], record: impl FnOnce(&Commands)) -> Result<()> {
         let device = &self.device;
-        let pool = vk::CommandPoolCreateInfo::default().queue_family_index(self.queue_family);
-        // SAFETY: the command buffer is begun, recorded, ended and submitted once, in that order.
+        let commands = Commands {
+            device,
+            buffer: self.command_buffer()?,
+        };
+        // SAFETY: the command buffer is idle, and is begun, recorded, ended and submitted in that order.
         unsafe {
-            let pool = self.own(
-                device.create_command_pool(&pool, None)?,
-                Device::destroy_command_pool,
-            );
-            let buffers = device.allocate_command_buffers(
-                &vk::CommandBufferAllocateInfo::default()
-                    .command_pool(pool)
-                    .command_buffer_count(1),
-            )?;
-            let commands = Commands {
-                device,
-                buffer: buffers[0],
-            };
             device.begin_command_buffer(commands.buffer, &vk::CommandBufferBeginInfo::default())?;
             commands.barrier(images);
             record(&commands);
@@ -57,11 +45,33 @@ impl Gpu {
             let queue = device.get_device_queue(self.queue_family, 0);
             device.queue_submit(
                 queue,
-                &[vk::SubmitInfo::default().command_buffers(&buffers)],
+                &[vk::SubmitInfo::default().command_buffers(&[commands.buffer])],
                 vk::Fence::null(),
             )?;
             Ok(device.queue_wait_idle(queue)?)
         }
+    }
+
+    fn command_buffer(&self) -> Result<vk::CommandBuffer> {
+        if let Some(buffer) = self.commands.get() {
+            return Ok(buffer);
+        }
+        let pool = vk::CommandPoolCreateInfo::default()
+            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
+            .queue_family_index(self.queue_family);
+        // SAFETY: the queue family is the device's.
+        let buffer = unsafe {
+            let pool = self.own(
+                self.device.create_command_pool(&pool, None)?,
+                Device::destroy_command_pool,
+            );
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(pool)
+                .command_buffer_count(1);
+            self.device.allocate_command_buffers(&info)?[0]
+        };
+        self.commands.set(Some(buffer));
+        Ok(buffer)
     }
 }
 
@@ -157,17 +167,56 @@ impl Commands<'_> {
         self.barrier(&[]);
     }
 
-    pub fn bind(&self, bindings: &Bindings, vertices: &Buffer, indices: &Buffer) {
-        // SAFETY: the set has the layout's own set layout, and the buffers have these usages.
+    fn bind_set(&self, point: vk::PipelineBindPoint, bindings: &Bindings) {
+        let Bindings { layout, set } = *bindings;
+        // SAFETY: the set has the layout's own set layout.
         unsafe {
-            self.device.cmd_bind_descriptor_sets(
-                self.buffer,
-                vk::PipelineBindPoint::GRAPHICS,
-                bindings.layout,
-                0,
-                &[bindings.set],
-                &[],
-            );
+            self.device
+                .cmd_bind_descriptor_sets(self.buffer, point, layout, 0, &[set], &[])
+        };
+    }
+
+    fn bind_pipeline(&self, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
+        // SAFETY: each caller has a pipeline of this kind.
+        unsafe { self.device.cmd_bind_pipeline(self.buffer, point, pipeline) };
+    }
+
+    fn push(&self, bindings: &Bindings, constants: &[u8]) {
+        // SAFETY: the constants are within the layout's range.
+        unsafe {
+            self.device
+                .cmd_push_constants(self.buffer, bindings.layout, STAGES, 0, constants)
+        };
+    }
+
+    pub fn dispatch(
+        &self,
+        pipeline: vk::Pipeline,
+        bindings: &Bindings,
+        constants: &[u8],
+        groups: [u32; 2],
+    ) {
+        self.bind_pipeline(vk::PipelineBindPoint::COMPUTE, pipeline);
+        self.bind_set(vk::PipelineBindPoint::COMPUTE, bindings);
+        self.push(bindings, constants);
+        // SAFETY: all that the pipeline uses is bound.
+        unsafe {
+            self.device
+                .cmd_dispatch(self.buffer, groups[0], groups[1], 1)
+        };
+        self.barrier(&[]);
+    }
+
+    /// Changes what the next draws of a pass use.
+    pub fn switch(&self, pipeline: vk::Pipeline, bindings: &Bindings) {
+        self.bind_pipeline(vk::PipelineBindPoint::GRAPHICS, pipeline);
+        self.bind_set(vk::PipelineBindPoint::GRAPHICS, bindings);
+    }
+
+    pub fn bind(&self, bindings: &Bindings, vertices: &Buffer, indices: &Buffer) {
+        self.bind_set(vk::PipelineBindPoint::GRAPHICS, bindings);
+        // SAFETY: the buffers have these usages.
+        unsafe {
             self.device
                 .cmd_bind_vertex_buffers(self.buffer, 0, &[vertices.handle], &[0]);
             self.device.cmd_bind_index_buffer(
@@ -212,8 +261,7 @@ impl Commands<'_> {
         // SAFETY: the attachments have one size, and the pipeline has their formats.
         unsafe {
             self.device.cmd_begin_rendering(self.buffer, &info);
-            self.device
-                .cmd_bind_pipeline(self.buffer, vk::PipelineBindPoint::GRAPHICS, pipeline);
+            self.bind_pipeline(vk::PipelineBindPoint::GRAPHICS, pipeline);
             draws();
             self.device.cmd_end_rendering(self.buffer);
         }
@@ -221,10 +269,9 @@ impl Commands<'_> {
     }
 
     pub fn draw(&self, bindings: &Bindings, constants: &[u8], indices: Range<u32>) {
-        // SAFETY: a pass is running, and the constants and indices are within what was bound.
+        self.push(bindings, constants);
+        // SAFETY: a pass is running, and the indices are within what was bound.
         unsafe {
-            self.device
-                .cmd_push_constants(self.buffer, bindings.layout, STAGES, 0, constants);
             self.device
                 .cmd_draw_indexed(self.buffer, indices.len() as u32, 1, indices.start, 0, 0);
         }

@@ -3,12 +3,13 @@
 use std::mem::offset_of;
 
 use ash::vk;
+use russet_vulkan_client::{
+    Commands, Gpu, Image, ImageDescription, Pass, PipelineDescription, Resource, Result,
+};
 use vk::{BufferUsageFlags as BufferUsage, ImageUsageFlags as Usage};
 use zerocopy::IntoBytes;
 
-use crate::Result;
 use crate::scene::{self, Material, Placement, Scene, TEXTURE_SIZE_PX, Vertex};
-use crate::vulkan::{Commands, Gpu, Image, ImageDescription, Pass, PipelineDescription};
 
 const COLOR: vk::Format = vk::Format::R8G8B8A8_SRGB;
 const DEPTH: vk::Format = vk::Format::D32_SFLOAT;
@@ -98,7 +99,10 @@ pub fn draw(gpu: &Gpu, scene: &Scene, size_px: [u32; 2]) -> Result<Vec<[u8; 4]>>
 
     let (material_sampler, shadow_sampler) = samplers(gpu)?;
     let bindings = &gpu.bindings(
-        &[(materials, material_sampler), (shadow_map, shadow_sampler)],
+        &[
+            Resource::Texture(materials, material_sampler),
+            Resource::Texture(shadow_map, shadow_sampler),
+        ],
         size_of::<Constants>(),
     )?;
     let description = PipelineDescription {

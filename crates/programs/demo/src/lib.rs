@@ -5,16 +5,14 @@
 
 mod frame;
 mod scene;
-mod vulkan;
 
 use ash::vk;
+use russet_vulkan_client::Gpu;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("a Vulkan call failed: {0}")]
-    Vulkan(#[from] vk::Result),
-    #[error("the Vulkan driver has no {0}")]
-    Missing(&'static str),
+    #[error(transparent)]
+    Vulkan(#[from] russet_vulkan_client::Error),
     #[error("the picture cannot be encoded: {0}")]
     Png(#[from] png::EncodingError),
 }
@@ -56,7 +54,7 @@ impl Picture {
 /// picture may be zero or exceed 4096.
 pub unsafe fn draw(driver: vk::PFN_vkGetInstanceProcAddr, size_px: [u32; 2]) -> Result<Picture> {
     // SAFETY: the caller's promise.
-    let gpu = unsafe { vulkan::Gpu::open(driver) }?;
+    let gpu = unsafe { Gpu::open(driver) }?;
     let scene = scene::Scene::still_life();
     let pixels = frame::draw(&gpu, &scene, size_px)?;
     let triangles = scene

@@ -1,0 +1,99 @@
+//! Runs one case once, and reads its figures.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::suite::Case;
+use crate::contender::{Contender, Outcome};
+use crate::root::Root;
+
+/// One side of a comparison.
+pub struct Entrant {
+    pub gpu: Contender,
+    /// For `russet run`.
+    pub options: Vec<String>,
+    /// Otherwise the GPU completes work without running it.
+    pub executes: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub frames_per_second: f64,
+    /// Of the whole run, its start included.
+    pub cpu_seconds_per_frame: f64,
+    pub peak_kib: f64,
+}
+
+pub struct Timer {
+    pub root: Root,
+    pub russet: PathBuf,
+    pub seconds: f32,
+    pub frames: Option<u32>,
+}
+
+impl Timer {
+    pub fn limit_seconds(&self) -> u32 {
+        120 + self.seconds as u32
+    }
+
+    /// Proves that an entrant's work is sound, on a GPU that executes it.
+    pub fn check(&self, case: &Case, entrant: &Entrant) -> Result<()> {
+        self.run(case, entrant, true).map(drop)
+    }
+
+    pub fn time(&self, case: &Case, entrant: &Entrant) -> Result<Sample> {
+        let Outcome { output, .. } = self.run(case, entrant, entrant.executes)?;
+        let figure = |label: &str| -> Result<f64> {
+            let after = output.split(label).nth(1);
+            after
+                .and_then(|rest| rest.split_whitespace().next()?.parse().ok())
+                .with_context(|| format!("no {label} in:\n{output}"))
+        };
+        // The frame time has more digits than the frame rate.
+        let frames_per_second = 1000.0 / figure("FrameTime:")?;
+        let frames = self
+            .frames
+            .map_or(frames_per_second * f64::from(self.seconds), f64::from);
+        Ok(Sample {
+            frames_per_second,
+            cpu_seconds_per_frame: (figure("UserSeconds:")? + figure("SystemSeconds:")?) / frames,
+            peak_kib: figure("PeakKiB:")?,
+        })
+    }
+
+    fn run(&self, case: &Case, entrant: &Entrant, executes: bool) -> Result<Outcome> {
+        let mut command = self.root.limited(self.limit_seconds());
+        command.args([
+            "xvfb-run",
+            "--auto-servernum",
+            "time",
+            "--format=PeakKiB: %M UserSeconds: %U SystemSeconds: %S",
+        ]);
+        let mut program = Vec::from_iter(case.program.iter().map(String::as_str));
+        let (gpu, mut options) = (entrant.gpu, entrant.options.clone());
+        if !executes {
+            program.extend(case.unchecked);
+            options.push("--engine=none".into());
+        }
+        let outcome = gpu.run(command, &self.russet, &options, &program)?;
+        ensure!(
+            outcome.succeeded,
+            "{} failed:\n{}",
+            case.name,
+            outcome.output
+        );
+        gpu.check_renderer(&outcome.output)?;
+        if executes {
+            gpu.check_work(&outcome)?;
+        } else {
+            let submitted = |name: &str| outcome.stats[name].as_u64() > Some(0);
+            ensure!(
+                submitted("renders") || submitted("dispatches"),
+                "the driver submitted nothing: {}",
+                outcome.stats
+            );
+        }
+        Ok(outcome)
+    }
+}
