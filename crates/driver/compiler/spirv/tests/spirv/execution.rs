@@ -123,6 +123,21 @@ fn float_functions_are_within_their_precision() {
 }
 
 #[test]
+fn a_modulus_is_zero_for_multiples_and_a_number_when_its_quotient_overflows() {
+    let kernel = Kernel::new("modulo.comp", &[]);
+    let modulus = |x: f32, y: f32| {
+        let results = kernel.run(&[x.to_bits(), y.to_bits(), 0]);
+        results.map(|words| f32::from_bits(words[2]))
+    };
+    for divisor in (1..200u8).map(f32::from) {
+        assert_eq!(modulus(3.0 * divisor, divisor), [0.0; 2], "{divisor}");
+    }
+    for divisor in [0.5, -0.5, f32::MIN_POSITIVE] {
+        assert!(!modulus(f32::MAX, divisor).iter().any(|x| x.is_nan()));
+    }
+}
+
+#[test]
 fn integers_of_every_width_are_exact() {
     let kernel = Kernel::new("integers.comp", &[]);
     let seeds = (1..40u64)

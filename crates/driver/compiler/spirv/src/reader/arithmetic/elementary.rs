@@ -40,6 +40,13 @@ pub fn divide(b: &Builder, x: Value, y: Value) -> Value {
     b.ffma(b.ffma(b.fneg(estimate), y, x), reciprocal, estimate)
 }
 
+/// As [`divide`], for a quotient that may overflow. Correcting that would give NaN.
+pub fn divide_any(b: &Builder, x: Value, y: Value) -> Value {
+    let estimate = b.fdiv(x, y);
+    let is_finite = b.flt(b.fabs(estimate), f32::INFINITY);
+    b.select(is_finite, divide(b, x, y), estimate)
+}
+
 pub fn sign(b: &Builder, x: Value) -> Value {
     b.select(b.flt(0.0, b.fabs(x)), with_sign_of(b, 1.0, x), 0.0)
 }
