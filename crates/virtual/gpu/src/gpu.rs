@@ -54,7 +54,7 @@ impl Gpu {
             } else {
                 Box::new(G13)
             },
-            simd_level: simd_level(config.host_isa),
+            simd_level: HostIsa::simd_level(config.host_isa),
             pool: Pool::new(config.inspector.as_ref().map_or(config.threads, |_| 1)),
             shaders: ShaderCache::default(),
             groups: Spares::default(),
@@ -159,14 +159,5 @@ impl Gpu {
             inspector.inspected(log.finish(job.memory, result.as_ref().err()), job.memory);
         }
         result
-    }
-}
-
-fn simd_level(isa: Option<HostIsa>) -> Level {
-    let widest = Level::new();
-    match isa {
-        #[cfg(target_arch = "x86_64")]
-        Some(HostIsa::Avx2) => widest.as_avx2().map_or(widest, Level::Avx2),
-        _ => widest,
     }
 }

@@ -169,6 +169,9 @@ impl AddressSpace {
     }
 
     pub fn read<T: FromBytes + IntoBytes>(&self, va: GpuVa) -> Result<T, AccessError> {
+        if let Some(value) = self.span_at(va).and_then(|span| span.read(va)) {
+            return Ok(value);
+        }
         let mut value = T::new_zeroed();
         self.read_bytes(va, value.as_mut_bytes())?;
         Ok(value)

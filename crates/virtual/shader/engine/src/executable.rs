@@ -48,7 +48,7 @@ impl Executable {
                 form: Form::Reference,
             };
         }
-        let plan = Plan::new(&program);
+        let plan = Plan::new(&program, HostIsa::simd_level(isa));
         let frame_size = plan.frame_size;
         let form = match isa
             .or_else(HostIsa::preferred)

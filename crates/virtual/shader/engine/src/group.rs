@@ -1,5 +1,6 @@
 //! The state of one SIMD group. Keep one for each worker and reuse it: starting costs no allocation.
 
+use fearless_simd::Simd;
 use russet_lanes::{BlockId, LaneMask, Lanes, OUTPUT_WORDS, Operand, Slot};
 
 use crate::Executable;
@@ -35,7 +36,13 @@ impl Storage {
     }
 
     #[inline(always)]
-    pub fn store_output(&mut self, index: usize, mask: LaneMask, data: Operand) -> Option<()> {
+    pub fn store_output<S: Simd>(
+        &mut self,
+        simd: S,
+        index: usize,
+        mask: LaneMask,
+        data: Operand,
+    ) -> Option<()> {
         let was_written = self.is_written(index);
         *self.written.get_mut(index / 64)? |= 1 << (index % 64);
         if self.outputs.len() <= index {
@@ -44,7 +51,7 @@ impl Storage {
         if !was_written && mask != LaneMask::MAX {
             self.outputs[index] = Lanes::ZERO;
         }
-        crate::effects::merge(mask, data, &mut self.outputs[index]);
+        crate::effects::merge(simd, mask, data, &mut self.outputs[index]);
         Some(())
     }
 }

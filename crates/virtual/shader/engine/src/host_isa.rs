@@ -1,5 +1,7 @@
 //! The host's vector instructions.
 
+use fearless_simd::Level;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HostIsa {
     Avx2,
@@ -21,6 +23,16 @@ impl HostIsa {
     #[cfg(not(target_arch = "x86_64"))]
     pub fn is_available(self) -> bool {
         false
+    }
+
+    /// The widest vectors that the host has, within `limit`.
+    pub fn simd_level(limit: Option<Self>) -> Level {
+        let widest = Level::new();
+        match limit {
+            #[cfg(target_arch = "x86_64")]
+            Some(Self::Avx2) => widest.as_avx2().map_or(widest, Level::Avx2),
+            _ => widest,
+        }
     }
 
     pub fn preferred() -> Option<Self> {

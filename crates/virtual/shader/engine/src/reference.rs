@@ -1,5 +1,6 @@
 //! The slow, obvious engine that the others are compared with.
 
+use fearless_simd::{Level, dispatch};
 use russet_lanes::{
     Block, BlockId, Exit, Host, Lanes, MAX_RESULTS, Op, Operand, Program, Trap, Value, semantics,
 };
@@ -63,13 +64,11 @@ fn evaluate(
         if let Op::Effect(index) = op {
             let site = &block.effects[index as usize];
             let operand = |value: Value| Operand::Lanes(&values[value.index()]);
-            let mut effects = Effects {
-                storage: &mut group.storage,
-                context,
-                host,
-                at: site.at,
-            };
-            effects.perform(&site.effect, site.mask, operand, &mut results)?;
+            let (storage, at) = (&mut group.storage, site.at);
+            dispatch!(Level::baseline(), simd => {
+                let mut effects = Effects { simd, storage, context, host, at };
+                effects.perform(&site.effect, site.mask, operand, &mut results)
+            })?;
         }
         let get = |value: Value, lane: usize| values[value.index()].0[lane];
         let value = Lanes::from_fn(|lane| match op {

@@ -27,7 +27,7 @@ pub fn run(
         group.watchdog.fuel -= i64::from(block.instructions);
         for phase in &block.phases {
             run_steps(&phase.steps, &block.places, &mut group.frame, context);
-            perform_all(&phase.effects, group, context, host)?;
+            perform_all(plan.level, &phase.effects, group, context, host)?;
         }
         next = match block.exit {
             Exit::Stop => return Ok(None),

@@ -3,7 +3,7 @@
 use russet_isa::apple9::{Element, Field, Instruction, Op, REGISTER_WORDS};
 use russet_isa::{File, Flags, Operand, Size};
 use russet_lanes::{Cause, Trap, Uniforms};
-use russet_memory::{AddressSpace, GpuVa};
+use russet_memory::{AddressSpace, GpuVa, Span};
 use russet_streams::apple9::launch::{Allocation, Target};
 
 use crate::flow::{fetch, jump_target};
@@ -146,9 +146,17 @@ impl Default for LaunchRunner {
 }
 
 impl LaunchRunner {
-    fn step_at(&mut self, memory: &AddressSpace, at: GpuVa) -> Result<Step, Cause> {
-        let mut bytes = [0; 16];
-        let available = memory.read_available(at, &mut bytes);
+    /// `code` is where the program starts, which spares a translation for each step.
+    #[inline]
+    fn step_at(&mut self, memory: &AddressSpace, code: Span, at: GpuVa) -> Result<Step, Cause> {
+        let (bytes, available) = match code.read::<[u8; 16]>(at) {
+            Some(bytes) => (bytes, bytes.len()),
+            None => {
+                let mut bytes = [0; 16];
+                let available = memory.read_available(at, &mut bytes);
+                (bytes, available)
+            }
+        };
         let bits = u128::from_le_bytes(bytes);
         let hash = (bits as u32).wrapping_mul(0x9e37_79b1) >> 24;
         let cached = &mut self.steps[hash as usize % CACHED_STEPS];
@@ -179,6 +187,7 @@ impl LaunchRunner {
         mut at: GpuVa,
         uniforms: &Uniforms,
     ) -> Result<LaunchState, Trap> {
+        let code = memory.span_at(at).unwrap_or_default();
         let mut lane = Lane::default();
         let (mut state, mut entry) = (
             LaunchState {
@@ -189,7 +198,7 @@ impl LaunchRunner {
         );
         for _ in 0..MAX_STEPS {
             let trap = |cause| Trap { at, cause };
-            let step = self.step_at(memory, at).map_err(trap)?;
+            let step = self.step_at(memory, code, at).map_err(trap)?;
             lane.wait(step.waits_for);
             match step.action {
                 Action::Wait => {}

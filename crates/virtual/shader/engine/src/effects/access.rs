@@ -3,10 +3,12 @@
 
 use std::ptr::NonNull;
 
+use fearless_simd::Simd;
 use russet_lanes::{Address, Cause, Element, LANES, LaneMask, Lanes, Operand, Space, active_lanes};
 use russet_memory::GpuVa;
 
 use super::Effects;
+use super::words::{Words, common, merge};
 
 #[inline(always)]
 pub fn lane_address(address: &Address<Operand>, lane: usize) -> u64 {
@@ -21,87 +23,84 @@ pub fn lane_address(address: &Address<Operand>, lane: usize) -> u64 {
         .wrapping_add_signed(address.displacement_bytes.into())
 }
 
-/// The address, if it is the same in every lane of `mask`.
-#[inline(always)]
-pub fn common_address(address: &Address<Operand>, mask: LaneMask) -> Option<u64> {
-    address
-        .index
-        .common(mask)
-        .and(address.base[0].common(mask))
-        .and(address.base[1].common(mask))?;
-    Some(lane_address(address, mask.trailing_zeros() as usize))
-}
-
-/// Host memory that holds what every lane accesses.
-struct Window {
-    start: NonNull<u8>,
-    /// Each lane's offset from the start. Masked lanes repeat an active one.
-    offsets: Lanes,
-}
-
-impl Window {
-    #[inline(always)]
-    fn is_consecutive_words(&self) -> bool {
-        (0..LANES).fold(0, |differs, lane| {
-            differs | self.offsets.0[lane] ^ (4 * lane as u32)
-        }) == 0
+/// The offsets of lanes that access consecutive words.
+static CONSECUTIVE: Lanes = {
+    let (mut offsets, mut lane) = (Lanes::ZERO, 0);
+    while lane < LANES {
+        offsets.0[lane] = 4 * lane as u32;
+        lane += 1;
     }
+    offsets
+};
+
+/// The addresses of a group's lanes, if they are near each other.
+#[derive(Clone, Copy)]
+struct Spread<S: Simd> {
+    lowest: u64,
+    /// Each lane's distance from the lowest. Masked lanes repeat an active one.
+    offsets: Words<S>,
+    /// The greatest distance.
+    reach: u64,
 }
 
-/// Each lane's distance from the lowest address, that address, and the greatest distance.
-#[inline(always)]
-fn spread(address: &Address<Operand>, mask: LaneMask) -> Option<(Lanes, u64, u64)> {
-    let first = mask.trailing_zeros() as usize % LANES;
-    let high = address.base[1].common(mask)?;
-    // With a common base the indices are ordered; with a common index, the low words are.
-    let (varying, bias, shift) = match address.base[0].common(mask) {
-        Some(_) => (
-            address.index,
-            u32::from(address.index_is_signed) << 31,
-            u32::from(address.shift),
-        ),
-        None => (address.index.common(mask).map(|_| address.base[0])?, 0, 0),
-    };
-    let varying = varying.to_lanes();
-    let keys = Lanes::from_fn(|lane| {
-        bias ^ if mask >> lane & 1 != 0 {
-            varying.0[lane]
-        } else {
-            varying.0[first]
+impl<S: Simd> Spread<S> {
+    #[inline(always)]
+    fn new(simd: S, address: &Address<Operand>, mask: LaneMask) -> Option<Self> {
+        let first = mask.trailing_zeros() as usize % LANES;
+        let at = lane_address(address, first);
+        common(simd, address.base[1], mask)?;
+        // With a common base the indices are ordered; with a common index, the low words are.
+        let (varying, bias, shift) = match common(simd, address.base[0], mask) {
+            Some(_) => (
+                address.index,
+                u32::from(address.index_is_signed) << 31,
+                u32::from(address.shift),
+            ),
+            None => (
+                common(simd, address.index, mask).and(Some(address.base[0]))?,
+                0,
+                0,
+            ),
+        };
+        let Operand::Lanes(lanes) = varying else {
+            return Some(Self {
+                lowest: at,
+                offsets: Words::new(simd, Operand::Scalar(0)),
+                reach: 0,
+            });
+        };
+        let first_word = lanes.0[first];
+        let keys = Words::new(simd, varying)
+            .select(mask, Words::new(simd, Operand::Scalar(first_word)))
+            .add_and_shift(bias, 0);
+        let (least, greatest) = keys.range();
+        let distance = |key: u32| u64::from(key - least).wrapping_shl(shift);
+        if shift >= u32::BITS || distance(greatest) > u32::MAX.into() {
+            return None;
         }
-    });
-    let lowest = keys.0.iter().fold(u32::MAX, |lowest, &key| lowest.min(key));
-    let highest = keys.0.iter().fold(0, |highest, &key| highest.max(key));
-    let distance = |key: u32| u64::from(key - lowest).wrapping_shl(shift);
-    let reach = u32::try_from(distance(highest))
-        .ok()
-        .filter(|_| shift < 32)?;
-    let common = Address {
-        base: [address.base[0], Operand::Scalar(high)],
-        ..*address
-    };
-    let start = lane_address(&common, first).wrapping_sub(distance(keys.0[first]));
-    Some((
-        Lanes::from_fn(|lane| keys.0[lane].wrapping_sub(lowest).wrapping_shl(shift)),
-        start,
-        reach.into(),
-    ))
-}
-
-impl Effects<'_, '_> {
-    #[inline(always)]
-    fn window(
-        &mut self,
-        address: &Address<Operand>,
-        mask: LaneMask,
-        size_bytes: usize,
-        write: bool,
-    ) -> Option<Window> {
-        let (offsets, lowest, reach) = spread(address, mask)?;
-        let start = self.host_memory(address.space, lowest, reach + size_bytes as u64, write)?;
-        Some(Window { start, offsets })
+        Some(Self {
+            lowest: at.wrapping_sub(distance(first_word ^ bias)),
+            offsets: keys.add_and_shift(least.wrapping_neg(), shift),
+            reach: distance(greatest),
+        })
     }
 
+    /// Masked lanes repeat an offset, so this also means that every lane is active.
+    #[inline(always)]
+    fn is_consecutive_words(&self, simd: S) -> bool {
+        let consecutive = Words::new(simd, Operand::Lanes(&CONSECUTIVE));
+        self.offsets.equal_lanes(consecutive) == LaneMask::MAX
+    }
+
+    #[inline(always)]
+    fn offsets(&self) -> Lanes {
+        let mut offsets = Lanes::ZERO;
+        self.offsets.store(&mut offsets);
+        offsets
+    }
+}
+
+impl<S: Simd> Effects<'_, '_, S> {
     #[inline(always)]
     fn host_memory(
         &mut self,
@@ -155,43 +154,31 @@ impl Effects<'_, '_> {
         results: &mut [Lanes],
     ) -> Result<(), Cause> {
         let size = element as usize;
-        if let Some(at) = common_address(address, mask) {
-            if let Some(host) =
-                self.host_memory(address.space, at, (size * results.len()) as u64, false)
-            {
+        let Some(spread) = Spread::new(self.simd, address, mask) else {
+            return self.load_each(mask, address, element, results);
+        };
+        let (space, size_bytes) = (address.space, spread.reach + (size * results.len()) as u64);
+        if let Some(start) = self.host_memory(space, spread.lowest, size_bytes, false) {
+            if spread.reach == 0 {
                 for (n, result) in results.iter_mut().enumerate() {
                     // SAFETY: `host_memory` checked all the elements.
-                    *result = Lanes::splat(unsafe { read(host, n * size, element) });
+                    *result = Lanes::splat(unsafe { read(start, n * size, element) });
                 }
-                return Ok(());
-            }
-            if let Some(words) = self.private_words(address.space, at, element, results.len()) {
-                results.copy_from_slice(words);
-                return Ok(());
-            }
-        } else if let Some(window) = self.window(address, mask, size * results.len(), false) {
-            if let (Element::Word, [result], true) =
-                (element, &mut *results, window.is_consecutive_words())
+            } else if let (Element::Word, [result]) = (element, &mut *results)
+                && spread.is_consecutive_words(self.simd)
             {
-                // SAFETY: the window holds a word at each of these offsets.
-                result.0 = unsafe { window.start.cast().read_unaligned() };
-                return Ok(());
+                // SAFETY: `host_memory` checked a word at each of these offsets.
+                result.0 = unsafe { start.cast().read_unaligned() };
+            } else {
+                // SAFETY: `host_memory` checked every element at every offset.
+                unsafe { gather(start, &spread.offsets(), element, results) };
             }
-            for (n, result) in results.iter_mut().enumerate() {
-                // SAFETY: the window holds every element at every offset.
-                let gather = |lane: usize, element| unsafe {
-                    read(
-                        window.start,
-                        window.offsets.0[lane] as usize + n * size,
-                        element,
-                    )
-                };
-                *result = match element {
-                    Element::Byte => Lanes::from_fn(|lane| gather(lane, Element::Byte)),
-                    Element::Half => Lanes::from_fn(|lane| gather(lane, Element::Half)),
-                    Element::Word => Lanes::from_fn(|lane| gather(lane, Element::Word)),
-                };
-            }
+            return Ok(());
+        }
+        if spread.reach == 0
+            && let Some(words) = self.private_words(space, spread.lowest, element, results.len())
+        {
+            results.copy_from_slice(words);
             return Ok(());
         }
         self.load_each(mask, address, element, results)
@@ -255,35 +242,35 @@ impl Effects<'_, '_> {
         if mask == 0 {
             return Ok(());
         }
-        if let Some(window) = self.window(address, mask, size * count, true) {
-            // Masked lanes repeat an offset, so consecutive offsets mean that every lane is active.
-            if let (Element::Word, [Some(data), None, None, None], true) =
-                (element, data, window.is_consecutive_words())
-            {
-                // SAFETY: the window holds a word at each of these offsets, and is writable.
-                unsafe { window.start.cast().write_unaligned(data.to_lanes().0) };
+        if let Some(spread) = Spread::new(self.simd, address, mask) {
+            let (space, size_bytes) = (address.space, spread.reach + (size * count) as u64);
+            if let Some(start) = self.host_memory(space, spread.lowest, size_bytes, true) {
+                if let (Element::Word, [Some(data), None, None, None]) = (element, data)
+                    && spread.is_consecutive_words(self.simd)
+                {
+                    // SAFETY: `host_memory` checked a writable word at each of these offsets.
+                    unsafe { start.cast().write_unaligned(data.to_lanes().0) };
+                    return Ok(());
+                }
+                let offsets = spread.offsets();
+                for lane in active_lanes(mask) {
+                    for (n, data) in given() {
+                        let offset = offsets.0[lane] as usize + n * size;
+                        // SAFETY: `host_memory` checked every element at every offset, for writing.
+                        unsafe { write(start, offset, element, data.lane(lane)) };
+                    }
+                }
                 return Ok(());
             }
-            for lane in active_lanes(mask) {
+            let simd = self.simd;
+            if spread.reach == 0
+                && let Some(words) = self.private_words(space, spread.lowest, element, count)
+            {
                 for (n, data) in given() {
-                    // SAFETY: the window holds every element at every offset, and is writable.
-                    unsafe {
-                        write(
-                            window.start,
-                            window.offsets.0[lane] as usize + n * size,
-                            element,
-                            data.lane(lane),
-                        )
-                    };
+                    merge(simd, mask, data, &mut words[n]);
                 }
+                return Ok(());
             }
-            return Ok(());
-        }
-        if let Some(words) = common_address(address, mask)
-            .and_then(|at| self.private_words(address.space, at, element, count))
-        {
-            given().for_each(|(n, data)| super::merge(mask, data, &mut words[n]));
-            return Ok(());
         }
         for lane in active_lanes(mask) {
             for (n, data) in given() {
@@ -312,6 +299,29 @@ impl Effects<'_, '_> {
             Space::Private => self.write_private(lane, at, bytes)?,
         }
         Ok(())
+    }
+}
+
+/// Reads consecutive elements for each lane. It is kept apart from the vector code, in which the
+/// compiler would use gather instructions: on many processors those are slower than this.
+///
+/// # Safety
+/// As many elements as there are results must be readable at each offset from `start`.
+#[inline(never)]
+unsafe fn gather(start: NonNull<u8>, offsets: &Lanes, element: Element, results: &mut [Lanes]) {
+    for (n, result) in results.iter_mut().enumerate() {
+        let mut fill = |element| {
+            for (word, &offset) in result.0.iter_mut().zip(&offsets.0) {
+                // SAFETY: the caller's promise.
+                *word = unsafe { read(start, offset as usize + n * element as usize, element) };
+            }
+        };
+        // Each size gets a loop of its own.
+        match element {
+            Element::Byte => fill(Element::Byte),
+            Element::Half => fill(Element::Half),
+            Element::Word => fill(Element::Word),
+        }
     }
 }
 

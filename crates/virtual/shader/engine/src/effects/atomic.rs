@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
+use fearless_simd::Simd;
 use russet_lanes::{
     Address, AtomicOp, Binary, Cause, Element, LaneMask, Lanes, Operand, Space, Unary,
     active_lanes, semantics,
@@ -11,7 +12,7 @@ use russet_memory::{AccessError, GpuVa};
 use super::Effects;
 use super::access::lane_address;
 
-impl Effects<'_, '_> {
+impl<S: Simd> Effects<'_, '_, S> {
     pub(super) fn atomic(
         &mut self,
         mask: LaneMask,

@@ -6,13 +6,17 @@ mod access;
 mod atomic;
 mod planned;
 mod private;
+mod words;
 
+use fearless_simd::Simd;
 use russet_lanes::{
     Cause, Effect, Element, Host, LaneMask, Lanes, MAX_RESULTS, Operand, Space, Trap, active_lanes,
 };
 use russet_memory::GpuVa;
 
 pub use planned::perform_all;
+pub use words::merge;
+use words::{Words, common};
 
 use crate::Context;
 use crate::group::Storage;
@@ -22,7 +26,8 @@ const MAX_GROUP_ARGUMENTS: usize = 8;
 
 pub type Results = [Lanes; MAX_RESULTS];
 
-pub struct Effects<'run, 'context> {
+pub struct Effects<'run, 'context, S> {
+    pub simd: S,
     pub storage: &'run mut Storage,
     pub context: &'run mut Context<'context>,
     pub host: &'run mut dyn Host,
@@ -30,7 +35,7 @@ pub struct Effects<'run, 'context> {
     pub at: GpuVa,
 }
 
-impl Effects<'_, '_> {
+impl<S: Simd> Effects<'_, '_, S> {
     #[inline(always)]
     pub fn perform<'v, V: Copy>(
         &mut self,
@@ -42,7 +47,7 @@ impl Effects<'_, '_> {
         let mask = self.storage.threads
             & match operand(mask) {
                 Operand::Scalar(word) => (word.cast_signed() >> 31).cast_unsigned(),
-                Operand::Lanes(lanes) => lanes.to_mask(),
+                lanes => Words::new(self.simd, lanes).to_mask(),
             };
         if mask == 0 {
             results[..effect.result_count()].fill(Lanes::ZERO);
@@ -182,7 +187,7 @@ impl Effects<'_, '_> {
             } => {
                 let mut lanes = [Lanes::ZERO; MAX_GROUP_ARGUMENTS];
                 for (lanes, &argument) in lanes.iter_mut().zip(arguments) {
-                    merge(self.storage.threads, get(argument), lanes);
+                    merge(self.simd, self.storage.threads, get(argument), lanes);
                 }
                 let results = &mut results[..effect.result_count()];
                 results.fill(Lanes::ZERO);
@@ -227,13 +232,13 @@ impl Effects<'_, '_> {
     fn store_output(&mut self, mask: LaneMask, index: Operand, data: Operand) -> Result<(), Cause> {
         let mut left = mask;
         while left != 0 {
-            let (lanes, index) = match index.common(left) {
+            let (lanes, index) = match common(self.simd, index, left) {
                 Some(index) => (left, index),
                 None => (1 << left.trailing_zeros(), index.first(left)),
             };
             let missing = || Cause::rule(format!("writes output {index}, which does not exist"));
             self.storage
-                .store_output(index as usize, lanes, data)
+                .store_output(self.simd, index as usize, lanes, data)
                 .ok_or_else(missing)?;
             left &= !lanes;
         }
@@ -251,17 +256,4 @@ impl Effects<'_, '_> {
             }
         })
     }
-}
-
-/// Copies the lanes of `mask`.
-#[inline(always)]
-pub fn merge(mask: LaneMask, from: Operand, into: &mut Lanes) {
-    let from = from.to_lanes();
-    *into = match mask {
-        LaneMask::MAX => from,
-        _ => Lanes::from_fn(|lane| {
-            let chosen = u32::from(mask & 1 << lane != 0).wrapping_neg();
-            from.0[lane] & chosen | into.0[lane] & !chosen
-        }),
-    };
 }

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use fearless_simd::Simd;
 use russet_lanes::{Cause, Element, Lanes, Space};
 
 use super::Effects;
 
-impl Effects<'_, '_> {
+impl<S: Simd> Effects<'_, '_, S> {
     /// `count` whole, aligned words of every lane's frame, if that is what an access names.
     #[inline(always)]
     pub(super) fn private_words(

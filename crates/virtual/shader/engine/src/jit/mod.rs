@@ -105,6 +105,7 @@ impl Jit {
                     resume,
                 } => {
                     perform_all(
+                        plan.level,
                         &plan.blocks[block].phases[phase].effects,
                         group,
                         context,

@@ -9,6 +9,7 @@
 mod allocate;
 mod schedule;
 
+use fearless_simd::Level;
 use russet_lanes::{Effect, Exit, Op, Program, Value};
 use russet_memory::GpuVa;
 
@@ -65,10 +66,12 @@ pub struct PlannedBlock {
 pub struct Plan {
     pub blocks: Vec<PlannedBlock>,
     pub frame_size: usize,
+    /// The vectors that effects use.
+    pub level: Level,
 }
 
 impl Plan {
-    pub fn new(program: &Program) -> Self {
+    pub fn new(program: &Program, level: Level) -> Self {
         let mut frame_size = program.slot_count();
         let plan = |block| {
             allocate::allocate(
@@ -81,6 +84,7 @@ impl Plan {
         Self {
             blocks: program.blocks().iter().map(plan).collect(),
             frame_size,
+            level,
         }
     }
 }
