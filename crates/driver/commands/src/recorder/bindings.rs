@@ -177,8 +177,12 @@ impl Recorder {
         &mut self.bindings.raster
     }
 
+    pub fn viewports(&self) -> &Viewports {
+        &self.bindings.viewports
+    }
+
     pub fn viewports_mut(&mut self) -> &mut Viewports {
-        self.uploaded.forget_raster_state();
+        self.uploaded.forget_viewports();
         &mut self.bindings.viewports
     }
 
@@ -251,10 +255,10 @@ impl Recorder {
                 ..Bindings::default()
             },
         );
-        self.uploaded.forget_pipeline();
+        self.uploaded.forget_state();
         let result = record(self);
         self.bindings = saved;
-        self.uploaded.forget_pipeline();
+        self.uploaded.forget_state();
         result
     }
 }

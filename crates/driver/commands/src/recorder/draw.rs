@@ -18,6 +18,7 @@ use crate::{Error, GraphicsPipeline, IndexBuffer, Result};
 const STATE_ALIGNMENT_BYTES: u64 = 64;
 /// A draw's vertex state, raster updates, restart index and the draw itself.
 const MAX_DRAW_WORDS: usize = 2 * vdm::MAX_WORDS + 2 * DRAW_UPDATES.len() + 2;
+const NO_RENDER: Error = Error::Usage("a draw needs a render pass");
 
 /// A draw whose size the CPU knows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -68,8 +69,40 @@ struct RasterUpload {
     state: DrawState,
     /// Where `state` lies, if it names the current fragment launch.
     words: Option<ContextOffset>,
-    viewports: ContextOffset,
-    viewport_words: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct ViewportUpload {
+    /// The one piece of raster state that the scissors depend on.
+    depth_clamp: bool,
+    start: ContextOffset,
+    size_words: u8,
+    scissor: u16,
+}
+
+/// The blocks of one draw, gathered so that they reach the stream in one copy.
+struct DrawWords {
+    words: [u32; MAX_DRAW_WORDS],
+    length: usize,
+}
+
+impl Default for DrawWords {
+    fn default() -> Self {
+        Self {
+            words: [0; MAX_DRAW_WORDS],
+            length: 0,
+        }
+    }
+}
+
+impl DrawWords {
+    /// Inlined, the kind and the length of each block are constants.
+    #[inline(always)]
+    fn append(&mut self, block: Block) {
+        let block = block.encode();
+        self.words[self.length..][..block.len()].copy_from_slice(&block);
+        self.length += block.len();
+    }
 }
 
 /// What earlier draws uploaded, as far as it is still current.
@@ -81,18 +114,29 @@ pub(super) struct Uploaded {
     vertex_launch: Option<([u64; 3], UscOffset)>,
     fragment_launch: Option<(GpuVa, UscOffset)>,
     raster: Option<RasterUpload>,
+    viewports: Option<ViewportUpload>,
 }
 
 impl Uploaded {
+    pub fn forget_state(&mut self) {
+        self.forget_pipeline();
+        self.forget_viewports();
+    }
+
     pub fn forget_pipeline(&mut self) {
         *self = Self {
             parameters: self.parameters,
+            viewports: self.viewports,
             ..Self::default()
         };
     }
 
     pub fn forget_raster_state(&mut self) {
         self.raster = None;
+    }
+
+    pub fn forget_viewports(&mut self) {
+        (self.raster, self.viewports) = (None, None);
     }
 
     pub fn forget_attributes(&mut self) {
@@ -241,10 +285,7 @@ impl Recorder {
         if self.uploaded.raster.is_some() {
             return Ok(());
         }
-        let render = self
-            .render
-            .as_ref()
-            .ok_or(Error::Usage("a draw needs a render pass"))?;
+        let render = self.render.as_ref().ok_or(NO_RENDER)?;
         let occlusion_base = self.bindings.occlusion_query.map(|query| {
             query.pool + 8 * u64::from(query.index - query.index % OCCLUSION_COUNTERS)
         });
@@ -334,26 +375,45 @@ impl Recorder {
         }
     }
 
-    /// Brings the raster words up to date, the fragment launch among them.
+    fn upload_viewports(&mut self) -> Result<ViewportUpload> {
+        let depth_clamp = self.bindings.raster.depth_clamp;
+        if let Some(upload) = self.uploaded.viewports
+            && upload.depth_clamp == depth_clamp
+        {
+            return Ok(upload);
+        }
+        let render = self.render.as_ref().ok_or(NO_RENDER)?;
+        let viewports = ViewportWords::new(
+            &self.bindings.raster,
+            &self.bindings.viewports,
+            render,
+            &mut self.tables,
+        );
+        let words = viewports.words();
+        let start = self
+            .arenas
+            .context
+            .upload(words.as_bytes(), STATE_ALIGNMENT_BYTES)?;
+        Ok(*self.uploaded.viewports.insert(ViewportUpload {
+            depth_clamp,
+            start: context_offset(start),
+            size_words: words.len() as u8,
+            scissor: viewports.scissor,
+        }))
+    }
+
+    /// Brings the raster words up to date, the fragment launch among them, and says where they lie.
     fn upload_raster_state(
         &mut self,
         pipeline: &GraphicsPipeline,
         primitive: Primitive,
+        scissor: u16,
         table: GpuVa,
-    ) -> Result<RasterUpload> {
-        let render = self
-            .render
-            .as_ref()
-            .ok_or(Error::Usage("a draw needs a render pass"))?;
+    ) -> Result<ContextOffset> {
+        let render = self.render.as_ref().ok_or(NO_RENDER)?;
         let upload = match &mut self.uploaded.raster {
             Some(upload) if upload.primitive == primitive => upload,
             stale => {
-                let viewports = ViewportWords::new(
-                    &self.bindings.raster,
-                    &self.bindings.viewports,
-                    render,
-                    &mut self.tables,
-                );
                 let mut state = raster::draw_state(
                     &self.bindings,
                     pipeline,
@@ -361,19 +421,11 @@ impl Recorder {
                     render,
                     &mut self.tables,
                 );
-                state.table_indices.set_scissor(viewports.scissor);
-                let words = viewports.words();
-                let viewports = context_offset(
-                    self.arenas
-                        .context
-                        .upload(words.as_bytes(), STATE_ALIGNMENT_BYTES)?,
-                );
+                state.table_indices.set_scissor(scissor);
                 stale.insert(RasterUpload {
                     primitive,
                     state,
                     words: None,
-                    viewports,
-                    viewport_words: words.len() as u8,
                 })
             }
         };
@@ -388,15 +440,17 @@ impl Recorder {
                 self.uploaded.fragment_launch.insert((table, launch)).1
             }
         };
-        if upload.words.is_none() || upload.state.fragment_shader.launch != launch {
-            upload.state.fragment_shader.launch = launch;
-            let words = self
-                .arenas
-                .context
-                .upload(upload.state.encode().as_bytes(), STATE_ALIGNMENT_BYTES)?;
-            upload.words = Some(context_offset(words));
+        if let Some(words) = upload.words
+            && upload.state.fragment_shader.launch == launch
+        {
+            return Ok(words);
         }
-        Ok(*upload)
+        upload.state.fragment_shader.launch = launch;
+        let words = self
+            .arenas
+            .context
+            .upload(upload.state.encode().as_bytes(), STATE_ALIGNMENT_BYTES)?;
+        Ok(*upload.words.insert(context_offset(words)))
     }
 
     fn emit_draw(&mut self, pipeline: &GraphicsPipeline, call: &Call) -> Result<()> {
@@ -415,26 +469,22 @@ impl Recorder {
                     .1
             }
         };
-        let raster = self.upload_raster_state(pipeline, primitive, GpuVa(roots.table))?;
+        let viewports = self.upload_viewports()?;
+        let table = GpuVa(roots.table);
+        let state = self.upload_raster_state(pipeline, primitive, viewports.scissor, table)?;
 
-        let (mut words, mut length) = ([0; MAX_DRAW_WORDS], 0);
-        let mut append = |block: Block| {
-            let block = block.encode();
-            words[length..length + block.len()].copy_from_slice(&block);
-            length += block.len();
-        };
+        let mut words = DrawWords::default();
         let linkage = &pipeline.interface.linkage;
         let assembly = vdm::Assembly::new()
             .with_flat_vertex(raster::provoking_vertex(&self.bindings.raster, primitive))
             .with_generate_primitive_id(linkage.reads_primitive_id());
-        append(Block::VertexState {
+        words.append(Block::VertexState {
             launch,
             output_words: linkage.output_words(),
             assembly,
         });
-        let state = raster.words.unwrap_or_default();
         for update in DRAW_UPDATES {
-            append(match update {
+            words.append(match update {
                 Update::State {
                     start_word,
                     size_words,
@@ -443,13 +493,13 @@ impl Recorder {
                     size_words,
                 },
                 Update::Viewports => Block::PppUpdate {
-                    start: raster.viewports,
-                    size_words: raster.viewport_words,
+                    start: viewports.start,
+                    size_words: viewports.size_words,
                 },
             });
         }
         if let Some(indices) = call.indices {
-            append(Block::RestartIndex(
+            words.append(Block::RestartIndex(
                 u32::MAX >> (32 - 8 * index_bytes(indices.kind)),
             ));
         }
@@ -465,22 +515,17 @@ impl Recorder {
             },
             Arguments::Indirect(address) => Counts::Indirect { address: address.0 },
         };
-        append(Block::Draw {
+        words.append(Block::Draw {
             primitive,
             indices: call.index_buffer(),
             counts,
         });
 
         let arena = &mut self.arenas.context;
-        let stream = match &mut self
-            .render
-            .as_mut()
-            .ok_or(Error::Usage("a draw needs a render pass"))?
-            .stream
-        {
+        let stream = match &mut self.render.as_mut().ok_or(NO_RENDER)?.stream {
             Some(stream) => stream,
             none => none.insert(Stream::new(StreamKind::Vertex, arena)?),
         };
-        stream.push(arena, &words[..length])
+        stream.push(arena, &words.words[..words.length])
     }
 }

@@ -161,7 +161,7 @@ impl Recorder {
             stream: None,
             occlusion_base: None,
         });
-        self.uploaded.forget_pipeline();
+        self.uploaded.forget_state();
         pending
     }
 
@@ -191,7 +191,7 @@ impl Recorder {
                 .target
                 .attachments_mut()
                 .for_each(|attachment| attachment.load = Load::Load);
-            self.uploaded.forget_raster_state();
+            self.uploaded.forget_viewports();
         }
         self.render = Some(render);
         Ok(())

@@ -1,7 +1,7 @@
 //! One piece of draw state, whether a pipeline holds it or a command sets it.
 
 use ash::vk::{self, DynamicState as Dynamic};
-use russet_commands::{DepthBias, Recorder};
+use russet_commands::{DepthBias, Recorder, Viewports};
 
 #[derive(Clone, Copy)]
 pub struct StencilOps {
@@ -76,8 +76,23 @@ impl Setting {
         }
     }
 
-    pub fn apply(self, recorder: &mut Recorder) {
-        match self {
+    /// Whether the viewports hold this already. Most pipelines agree on them, and they are costly to encode.
+    fn is_in(&self, state: &Viewports) -> bool {
+        let fields = |v: &vk::Viewport| [v.x, v.y, v.width, v.height, v.min_depth, v.max_depth];
+        match *self {
+            Self::ViewportCount(count) => state.count == count,
+            Self::Viewport(index, viewport) => {
+                state.viewports.get(index as usize).map(fields) == Some(fields(&viewport))
+            }
+            Self::Scissor(index, scissor) => state.scissors.get(index as usize) == Some(&scissor),
+            _ => false,
+        }
+    }
+
+    #[inline]
+    pub fn apply(&self, recorder: &mut Recorder) {
+        match *self {
+            _ if self.is_in(recorder.viewports()) => {}
             Self::Topology(topology) => recorder.raster_state_mut().topology = topology,
             Self::PrimitiveRestart(on) => recorder.raster_state_mut().primitive_restart = on,
             Self::VertexStride {

@@ -61,7 +61,7 @@ pub enum Block {
 }
 
 impl Block {
-    #[inline]
+    #[inline(always)]
     pub fn encode(&self) -> Words {
         let state = StateUpdate::new().with_block_type(BlockType::StateUpdate);
         match *self {
@@ -139,7 +139,7 @@ impl Block {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn encode_draw(primitive: Primitive, indices: Option<IndexBuffer>, counts: Counts) -> Words {
     let direct = matches!(counts, Counts::Direct { .. });
     let header = IndexList::new()
