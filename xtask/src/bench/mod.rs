@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "seconds")]
     frames: Option<u32>,
     /// The Cargo profile
-    #[arg(long, default_value = "fast")]
+    #[arg(long, default_value = "release")]
     profile: String,
     /// Use what was built before
     #[arg(long)]
