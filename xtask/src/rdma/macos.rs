@@ -25,10 +25,11 @@ const PACKAGES: [&str; 8] = [
     "russet-python",
 ];
 const LIBRARIES: [&str; 5] = ["System", "c", "m", "objc", "iconv"];
-const FRAMEWORKS: [&str; 5] = [
+const FRAMEWORKS: [&str; 6] = [
     "CoreFoundation",
     "CoreGraphics",
     "Foundation",
+    "IOKit",
     "IOSurface",
     "Metal",
 ];
