@@ -41,7 +41,7 @@ impl<S: Simd> Effects<'_, '_, S> {
         &mut self,
         effect: &Effect<V>,
         mask: V,
-        operand: impl Fn(V) -> Operand<'v>,
+        mut operand: impl FnMut(V) -> Operand<'v>,
         results: &mut Results,
     ) -> Result<(), Trap> {
         let mask = self.storage.threads
@@ -53,7 +53,7 @@ impl<S: Simd> Effects<'_, '_, S> {
             results[..effect.result_count()].fill(Lanes::ZERO);
             return Ok(());
         }
-        self.perform_in(effect, mask, &mut &operand, results)
+        self.perform_in(effect, mask, &mut operand, results)
             .map_err(|cause| Trap { at: self.at, cause })
     }
 

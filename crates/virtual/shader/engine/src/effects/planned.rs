@@ -1,11 +1,43 @@
 //! Performs the effects of a plan, on a group's frame.
 
 use fearless_simd::{Level, Simd, dispatch};
-use russet_lanes::{Host, MAX_RESULTS, Operand, Trap};
+use russet_lanes::{Host, LANES, Lanes, MAX_RESULTS, Operand, Trap, Uniforms};
 
 use super::Effects;
-use crate::plan::{Place, PlannedEffect};
+use crate::plan::{PlannedEffect, Source};
 use crate::{Context, Group};
+
+/// What an effect can read: the uniforms, and the frame on both sides of its results.
+#[derive(Clone, Copy)]
+struct Operands<'a> {
+    before: &'a [Lanes],
+    after: &'a [Lanes],
+    uniforms: &'a Uniforms,
+    /// The JIT does not compute lanes that hold no thread.
+    first_thread: usize,
+}
+
+impl<'a> Operands<'a> {
+    #[inline(always)]
+    fn lanes(self, index: u32) -> &'a Lanes {
+        match (index as usize).checked_sub(self.before.len()) {
+            None => &self.before[index as usize],
+            Some(beyond) => &self.after[beyond - MAX_RESULTS],
+        }
+    }
+
+    #[inline(always)]
+    fn get(self, source: Source) -> Operand<'a> {
+        match source {
+            Source::Frame(index) => Operand::Lanes(self.lanes(index)),
+            Source::Common(index) => {
+                Operand::Scalar(self.lanes(index).0[self.first_thread % LANES])
+            }
+            Source::Uniform(index) => Operand::Scalar(self.uniforms.word(index)),
+            Source::Constant(word) => Operand::Scalar(word),
+        }
+    }
+}
 
 pub fn perform_all(
     level: Level,
@@ -26,21 +58,18 @@ fn perform_each<S: Simd>(
     host: &mut dyn Host,
 ) -> Result<(), Trap> {
     let uniforms = context.uniforms;
+    let first_thread = group.storage.threads.trailing_zeros() as usize;
     for planned in effects {
         let first = planned.results as usize;
         let (before, rest) = group.frame.split_at_mut(first);
         let (results, after) = rest
             .split_first_chunk_mut()
             .expect("the plan sized the frame");
-        let (before, after) = (&*before, &*after);
-        let operand = |place| match place {
-            Place::Constant(word) => Operand::Scalar(word),
-            Place::Uniform(index) => Operand::Scalar(uniforms.word(index)),
-            Place::Frame(index) => Operand::Lanes(
-                before
-                    .get(index as usize)
-                    .unwrap_or_else(|| &after[index as usize - first - MAX_RESULTS]),
-            ),
+        let operands = Operands {
+            before,
+            after,
+            uniforms,
+            first_thread,
         };
         let mut effects = Effects {
             simd,
@@ -49,7 +78,13 @@ fn perform_each<S: Simd>(
             host,
             at: planned.at,
         };
-        effects.perform(&planned.effect, planned.mask, operand, results)?;
+        effects.perform(
+            &planned.effect,
+            planned.mask,
+            #[inline(always)]
+            |source| operands.get(source),
+            results,
+        )?;
     }
     Ok(())
 }

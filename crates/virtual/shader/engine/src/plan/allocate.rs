@@ -4,7 +4,7 @@
 use russet_lanes::{Block, Exit, MAX_RESULTS, Op, Slot, Value};
 
 use super::schedule::{Schedule, for_each_effect_operand, stores_uniforms};
-use super::{Phase, Place, PlannedBlock, PlannedEffect, Step, Work};
+use super::{Phase, Place, PlannedBlock, PlannedEffect, Source, Step, Work};
 
 /// The position of a use by the block's exit or by the copies before it.
 const END: usize = usize::MAX;
@@ -16,6 +16,8 @@ struct Allocator<'a> {
     last_use: Vec<usize>,
     /// For each value, whether a later phase or an effect reads it.
     escapes: Vec<bool>,
+    /// For each value, whether it is the same in every lane.
+    is_common: Vec<bool>,
     slot_count: u32,
     frame_size: u32,
     free: Vec<u32>,
@@ -58,6 +60,25 @@ pub fn allocate(
     }
 }
 
+/// The values that are computed from constants and uniforms alone.
+fn common_values(block: &Block) -> Vec<bool> {
+    let mut common: Vec<bool> = Vec::with_capacity(block.ops.len());
+    for &op in &block.ops {
+        let mut is_common = matches!(
+            op,
+            Op::Constant(_)
+                | Op::Uniform(_)
+                | Op::Unary(..)
+                | Op::Binary(..)
+                | Op::Fma(..)
+                | Op::Select(..)
+        );
+        op.for_each_operand(|read| is_common &= common[read.index()]);
+        common.push(is_common);
+    }
+    common
+}
+
 impl<'a> Allocator<'a> {
     fn new(block: &'a Block, schedule: &Schedule, slot_count: u32) -> Self {
         let pins_uniforms = stores_uniforms(block);
@@ -72,6 +93,7 @@ impl<'a> Allocator<'a> {
             places: block.ops.iter().map(place).collect(),
             last_use: vec![0; block.ops.len()],
             escapes: vec![false; block.ops.len()],
+            is_common: common_values(block),
             slot_count,
             frame_size: slot_count,
             free: Vec::new(),
@@ -174,8 +196,8 @@ impl<'a> Allocator<'a> {
             let Op::Result { index, .. } = *op else { break };
             *place = Place::Frame(results + u32::from(index));
         }
-        let effect = site.effect.map(&mut |read| self.places[read.index()]);
-        let mask = self.places[site.mask.index()];
+        let effect = site.effect.map(&mut |read| self.source(read));
+        let mask = self.source(site.mask);
         for_each_effect_operand(site, |read| self.release(read, position));
         self.release(value, position);
         PlannedEffect {
@@ -183,6 +205,15 @@ impl<'a> Allocator<'a> {
             mask,
             results,
             at: site.at,
+        }
+    }
+
+    fn source(&self, value: Value) -> Source {
+        match self.places[value.index()] {
+            Place::Constant(word) => Source::Constant(word),
+            Place::Uniform(index) => Source::Uniform(index),
+            Place::Frame(index) if self.is_common[value.index()] => Source::Common(index),
+            Place::Frame(index) => Source::Frame(index),
         }
     }
 

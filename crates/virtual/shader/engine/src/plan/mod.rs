@@ -22,6 +22,16 @@ pub enum Place {
     Frame(u32),
 }
 
+/// Where an effect finds an operand.
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    Constant(u32),
+    Uniform(u8),
+    Frame(u32),
+    /// In the frame, and known to be the same for every thread. That spares effects comparing lanes.
+    Common(u32),
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Work {
     Compute(Op),
@@ -40,8 +50,8 @@ pub struct Step {
 }
 
 pub struct PlannedEffect {
-    pub effect: Effect<Place>,
-    pub mask: Place,
+    pub effect: Effect<Source>,
+    pub mask: Source,
     /// The index in the frame of the first of its results.
     pub results: u32,
     pub at: GpuVa,
