@@ -98,6 +98,7 @@ pub fn run(args: &Args) -> Result<()> {
         russet: build.build()?,
         seconds: args.seconds,
         frames: args.frames,
+        shader_cache: tempfile::tempdir_in(shell::target_folder())?,
     };
     let mut cases = args.suite.cases(args, &timer)?;
     cases.retain(|case| {
@@ -114,8 +115,8 @@ pub fn run(args: &Args) -> Result<()> {
     let mut ratios = vec![Vec::new(); pairs.len()];
     for case in &cases {
         for (pair, ratios) in pairs.iter().zip(&mut ratios) {
-            for entrant in pair.iter().filter(|entrant| !entrant.executes) {
-                timer.check(case, entrant)?;
+            for entrant in pair {
+                timer.warm_up(case, entrant)?;
             }
             let round = |_| Ok([timer.time(case, &pair[0])?, timer.time(case, &pair[1])?]);
             let rounds: Vec<_> = (0..args.rounds).map(round).collect::<Result<_>>()?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
 use super::suite::Case;
 use crate::contender::{Contender, Outcome};
@@ -30,6 +31,8 @@ pub struct Timer {
     pub russet: PathBuf,
     pub seconds: f32,
     pub frames: Option<u32>,
+    /// Mesa's, which lasts from run to run. Without it, llvmpipe spends seconds of a scene compiling.
+    pub shader_cache: TempDir,
 }
 
 impl Timer {
@@ -37,8 +40,8 @@ impl Timer {
         120 + self.seconds as u32
     }
 
-    /// Proves that an entrant's work is sound, on a GPU that executes it.
-    pub fn check(&self, case: &Case, entrant: &Entrant) -> Result<()> {
+    /// Fills the shader cache, and proves an entrant's work sound on a GPU that executes it.
+    pub fn warm_up(&self, case: &Case, entrant: &Entrant) -> Result<()> {
         self.run(case, entrant, true).map(drop)
     }
 
@@ -64,7 +67,10 @@ impl Timer {
 
     fn run(&self, case: &Case, entrant: &Entrant, executes: bool) -> Result<Outcome> {
         let mut command = self.root.limited(self.limit_seconds());
+        let cache = self.shader_cache.path().display();
         command.args([
+            "env",
+            &format!("MESA_SHADER_CACHE_DIR={cache}"),
             "xvfb-run",
             "--auto-servernum",
             "time",
