@@ -1,4 +1,4 @@
-//! Luanti renders a generated world for a minute, and its memory must not grow.
+//! Luanti renders a generated world until a minute has passed in which its memory did not grow.
 
 use std::fs;
 use std::time::{Duration, Instant};
@@ -16,11 +16,10 @@ while sleep 1; do cat /proc/$!/status > next && mv next status || exit; done &
 until grep -A1 'Using renderer' log; do sleep 1; done 2> /dev/null
 wait"#;
 
-/// After the world has been generated, the client still has to receive it and mesh it.
-const SETTLING: Duration = Duration::from_secs(45);
-const WATCHED: Duration = Duration::from_secs(60);
-/// The allocator's slack.
-const MOST_GROWTH_KIB: u64 = 2048;
+/// Memory rises while the world loads, and for some hundred frames while allocators find their
+/// high-water marks. A leak would never leave it level for this long.
+const LEVEL_FOR: Duration = Duration::from_secs(60);
+const MOST_GROWTH_KIB: u64 = 1024;
 
 const WORLD: [Patch; 2] = [
     (
@@ -52,27 +51,33 @@ pub fn luanti(rig: &Rig) -> Result<()> {
     };
     let [path, world] =
         [folder.path(), &source("luanti")].map(|path| path.to_string_lossy().into_owned());
-    let (mut generated, mut first) = (None, None);
-    let ((before, after), outcome) =
-        screen::watch(rig, &["sh", "-c", SESSION, &path, &world], |picture| {
-            ensure!(
-                read("log")?.contains("The world is generated"),
-                "the world is not generated"
-            );
-            ensure!(
-                generated.get_or_insert_with(Instant::now).elapsed() > SETTLING,
-                "the world is loading"
-            );
-            let now_kib = resident_kib()?;
-            let (started, first_kib) = *first.get_or_insert((Instant::now(), now_kib));
-            ensure!(started.elapsed() > WATCHED, "the minute is not over");
-            picture.keep("luanti")?;
-            picture.shows(&WORLD).map(|()| (first_kib, now_kib))
-        })?;
-    let renders = &outcome.stats["renders"];
+    let (started, program) = (Instant::now(), ["sh", "-c", SESSION, &path, &world]);
+    let mut samples: Vec<(Instant, u64)> = Vec::new();
+    let ((before, after), outcome) = screen::watch(rig, &program, |picture| {
+        ensure!(
+            read("log")?.contains("The world is generated"),
+            "the world is not generated"
+        );
+        picture.shows(&WORLD)?;
+        samples.push((Instant::now(), resident_kib()?));
+        let first = samples
+            .iter()
+            .rposition(|(when, _)| when.elapsed() >= LEVEL_FOR);
+        let minute = &samples[first.context("the minute is not over")?..];
+        let (before, most) = (
+            minute[0].1,
+            minute.iter().fold(0, |most, &(_, kib)| kib.max(most)),
+        );
+        ensure!(
+            most <= before + MOST_GROWTH_KIB,
+            "memory grew from {before} to {most} KiB in a minute"
+        );
+        picture.keep("luanti").map(|()| (before, most))
+    })?;
     println!(
-        "{renders} renders; in the last minute, resident memory went from {before} to {after} KiB"
+        "{} renders in {} s; in the last minute, resident memory went from {before} to at most {after} KiB",
+        outcome.stats["renders"],
+        started.elapsed().as_secs()
     );
-    ensure!(after <= before + MOST_GROWTH_KIB, "memory grew");
     Ok(())
 }

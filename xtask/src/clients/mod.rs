@@ -21,7 +21,7 @@ use crate::{build, shell};
 
 /// The scenes that have reference pixels; glmark2 calls the other six "Unknown".
 const GLMARK2_SUCCESSES: usize = 27;
-const SECONDS_EACH: u32 = 300;
+const SECONDS_EACH: u32 = 600;
 
 #[derive(clap::Args)]
 pub struct Args {

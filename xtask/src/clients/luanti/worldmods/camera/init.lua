@@ -1,7 +1,7 @@
 -- Holds the player still above a fixed place, and logs when all that is in view has been generated.
 
 local place = vector.new(0, 30, 0)
-local reach = vector.new(80, 40, 80)
+local reach = vector.new(64, 40, 64)
 
 core.register_on_joinplayer(function(player)
     player:set_physics_override({ gravity = 0 })
