@@ -72,11 +72,7 @@ pub fn dispatch(job: &Job, at: GpuVa, launch: &Launch, grid: Grid) -> Result<(),
             "asks for over {MAX_THREADGROUP_BYTES} bytes for a workgroup or {MAX_PRIVATE_BYTES} for a thread"
         ));
     }
-    let run = Run {
-        job,
-        unit: Unit::Shader(Stage::Compute),
-        launch,
-    };
+    let run = Run::new(job, Unit::Shader(Stage::Compute), launch);
     let groups = volume(grid.group_counts());
     let groups_per_ticket = (groups / (8 * job.gpu.pool.threads() as u64)).clamp(1, 64);
     let useful_threads = volume(grid.threads).div_ceil(THREADS_PER_HOST_THREAD);

@@ -7,8 +7,10 @@ mod address;
 mod backing;
 mod space;
 mod span;
+mod window;
 
 pub use address::{GpuVa, PAGE_BYTES};
 pub use backing::{Backing, HeapBacking};
 pub use space::{Access, AccessError, AddressSpace, Binding, MapError};
 pub use span::Span;
+pub use window::Window;

@@ -16,6 +16,7 @@ mod write;
 
 pub use descriptors::{Bindings, Table, locate};
 pub use pixels::Pixels;
+pub use read::Recipe;
 pub use unit::{Options, TextureUnit};
 pub use write::{
     DepthStencilBuffer, DepthStencilLayout, Plane, TILE_EDGE_PX, TILE_PIXELS, Tile, TilePlace,

@@ -1,7 +1,8 @@
 //! One worker's texture unit: splits a request by descriptor and hands the parts on.
 
 use russet_lanes::{
-    BlockStore, Cause, ImageStore, LaneMask, Lanes, Operand, TextureRead, active_lanes,
+    BlockStore, Cause, Descriptor, ImageStore, LaneMask, Lanes, Operand, Resources, TextureRead,
+    active_lanes,
 };
 use russet_layout::{
     Border, DescriptorBytes, Generation, PbeDescriptor, SamplerDescriptor, TextureDescriptor,
@@ -11,7 +12,7 @@ use zerocopy::transmute;
 
 use crate::blocks::BlockCache;
 use crate::descriptors::{Bindings, Cache, Table, invalid, locate};
-use crate::read::{Request, Sampler, Texture};
+use crate::read::{Recipe, Request, Sampler, Texture};
 use crate::write::{Staging, Target, Tile};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -91,11 +92,39 @@ impl<'space> TextureUnit<'space> {
         read: &TextureRead<Operand>,
         texels: &mut [Lanes; 4],
     ) -> Result<LaneMask, Cause> {
+        let (texture, sampler, blocks) =
+            self.decode(bindings, &mut mask, &read.texture, &read.sampler)?;
+        Request::new(texture, sampler, read).serve(mask, blocks, texels)?;
+        Ok(mask)
+    }
+
+    /// How a program can read through these descriptors by itself, with what it then needs added to
+    /// `resources`. `None` if it cannot, or if a descriptor is bad.
+    pub fn recipe(
+        &mut self,
+        bindings: &dyn Bindings,
+        texture: &Descriptor<Operand>,
+        sampler: &Option<Descriptor<Operand>>,
+        resources: &mut Resources<'space>,
+    ) -> Option<Recipe> {
+        let (texture, sampler, _) = self.decode(bindings, &mut 1, texture, sampler).ok()?;
+        Recipe::new(texture, sampler, resources)
+    }
+
+    /// The descriptors of the lowest lane in `mask`. Lanes that name others leave the mask.
+    #[inline(always)]
+    fn decode(
+        &mut self,
+        bindings: &dyn Bindings,
+        mask: &mut LaneMask,
+        texture: &Descriptor<Operand>,
+        sampler: &Option<Descriptor<Operand>>,
+    ) -> Result<(&Texture<'space>, &Sampler, &mut BlockCache), Cause> {
         let (space, generation, options) = (self.space, self.generation, self.options);
-        let at = locate(bindings, Table::Images, &read.texture, &mut mask)?;
-        let sampler = match &read.sampler {
+        let at = locate(bindings, Table::Images, texture, mask)?;
+        let sampler = match sampler {
             Some(sampler) => {
-                let at = locate(bindings, Table::Samplers, sampler, &mut mask)?;
+                let at = locate(bindings, Table::Samplers, sampler, mask)?;
                 find_sampler(&mut self.samplers, space, generation, at)?
             }
             None => &self.fetch_sampler,
@@ -107,8 +136,7 @@ impl<'space> TextureUnit<'space> {
                 .and_then(|descriptor| Ok(Texture::new(space, &descriptor, options)?))
                 .map_err(|error| invalid("texture", at, error))
         })?;
-        Request::new(texture, sampler, read).serve(mask, &mut self.blocks, texels)?;
-        Ok(mask)
+        Ok((texture, sampler, &mut self.blocks))
     }
 
     /// Writes one texel for each lane of `mask`. Texels outside the image are dropped.

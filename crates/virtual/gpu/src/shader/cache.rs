@@ -10,6 +10,7 @@ use russet_lanes::{Effect, Program, Stage, Trap};
 use russet_memory::{AddressSpace, GpuVa};
 use rustc_hash::FxHashMap;
 
+use super::variants::Variants;
 use crate::pool::lock;
 
 /// When either table holds this many, both start afresh.
@@ -56,6 +57,7 @@ impl Traits {
 struct Compiled {
     executable: Executable,
     traits: Traits,
+    variants: Variants,
     /// Where the code was when it was lifted.
     entry: GpuVa,
     /// Each piece of the code, with its distance from the entry.
@@ -70,8 +72,10 @@ impl Compiled {
             (range.start.0.wrapping_sub(entry.0), bytes.into())
         };
         let program = executable.program();
+        let traits = Traits::of(program);
         Self {
-            traits: Traits::of(program),
+            traits,
+            variants: Variants::new(&executable, traits),
             entry,
             code: program.code().iter().map(copy).collect(),
             executable,
@@ -134,6 +138,11 @@ impl Shader {
     #[inline]
     pub fn traits(&self) -> Traits {
         self.compiled.traits
+    }
+
+    #[inline]
+    pub(super) fn variants(&self) -> &Variants {
+        &self.compiled.variants
     }
 
     pub fn entry(&self) -> GpuVa {

@@ -1,10 +1,13 @@
 //! A shader core: the state with which one thread runs SIMD groups.
 
-use russet_engine::{Context, Group, Outcome};
+use std::rc::Rc;
+
+use russet_engine::{Context, Executable, Group, Outcome};
 use russet_lanes::{Host, LaneMask, Lanes, Stage, SystemValue};
 use russet_texture::TextureUnit;
+use rustc_hash::FxHashMap;
 
-use super::{DescriptorTables, Launch, TextureHost};
+use super::{DescriptorTables, Launch, TextureHost, Variant};
 use crate::fault::{Fault, Unit};
 use crate::inspect::run_watched;
 use crate::job::Job;
@@ -19,6 +22,8 @@ pub struct Core<'a> {
     pub group: Lent<'a, Group>,
     pub textures: TextureUnit<'a>,
     pub instructions: InstructionCount,
+    /// By the address of a launch that outlives the core.
+    variants: FxHashMap<*const Launch, Option<Rc<Variant<'a>>>>,
 }
 
 pub struct InstructionCount {
@@ -36,16 +41,27 @@ impl<'a> Core<'a> {
                 total: 0,
                 next_check: INSTRUCTIONS_PER_CHECK,
             },
+            variants: FxHashMap::default(),
         }
+    }
+
+    /// The faster form of the launch's shader, if it has one yet. Call it once for each group.
+    #[inline]
+    pub fn variant(&mut self, run: &Run<'a>) -> Option<Rc<Variant<'a>>> {
+        let variants = run.launch.shader.variants();
+        if !variants.are_due() || self.job.log.is_some() {
+            return None;
+        }
+        let choose = || variants.choose(run, &mut self.textures).map(Rc::new);
+        self.variants
+            .entry(run.launch)
+            .or_insert_with(choose)
+            .clone()
     }
 
     /// Runs the launch's shader on one lane, and gives the descriptors that it leaves bound.
     pub fn run_preamble(&mut self, launch: &Launch) -> Result<DescriptorTables, Fault> {
-        let run = Run {
-            job: self.job,
-            unit: Unit::Shader(Stage::Preamble),
-            launch,
-        };
+        let run = Run::new(self.job, Unit::Shader(Stage::Preamble), launch);
         let mut descriptors = launch.tables.clone();
         run.start(&mut self.group, 1, |_, lanes| *lanes = Lanes::ZERO);
         let mut host = TextureHost::new(run, &mut self.textures);
@@ -90,13 +106,35 @@ pub struct Run<'a> {
     pub job: &'a Job<'a>,
     pub unit: Unit,
     pub launch: &'a Launch,
+    pub variant: Option<&'a Variant<'a>>,
 }
 
 impl<'a> Run<'a> {
     #[inline(always)]
+    pub fn new(job: &'a Job<'a>, unit: Unit, launch: &'a Launch) -> Self {
+        Self {
+            job,
+            unit,
+            launch,
+            variant: None,
+        }
+    }
+
+    #[inline(always)]
+    fn executable(&self) -> &'a Executable {
+        self.variant.map_or_else(
+            || self.launch.shader.executable(),
+            |variant| &variant.executable,
+        )
+    }
+
+    #[inline(always)]
     pub fn context(&self) -> Context<'a> {
         let config = &self.job.gpu.config;
         let mut context = Context::new(self.job.memory, &self.launch.uniforms);
+        if let Some(variant) = self.variant {
+            context.resources = &variant.resources;
+        }
         context.lenient = config.lenient;
         context.time_limit = context.time_limit.min(config.time_limit);
         context
@@ -111,7 +149,7 @@ impl<'a> Run<'a> {
         mut input: impl FnMut(SystemValue, &mut Lanes),
     ) {
         let shader = &self.launch.shader;
-        group.start(shader.executable(), threads, self.launch.private_bytes);
+        group.start(self.executable(), threads, self.launch.private_bytes);
         for &(value, slot) in shader.program().inputs() {
             input(value, group.input_mut(slot));
         }
@@ -131,7 +169,7 @@ impl<'a> Run<'a> {
         let (outcome, instructions) = match self.job.inspect(watched) {
             Some(watched) => watched,
             None => (
-                shader.executable().run(group, context, host),
+                self.executable().run(group, context, host),
                 group.take_instructions(),
             ),
         };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use russet_lanes::{LANES, Uniforms};
+use russet_lanes::{LANES, Resources, Uniforms};
 use russet_memory::AddressSpace;
 
 pub const QUADS: usize = LANES / 4;
@@ -26,6 +26,7 @@ impl Coefficients<'_> {
 pub struct Context<'a> {
     pub memory: &'a AddressSpace,
     pub uniforms: &'a Uniforms,
+    pub resources: &'a Resources<'a>,
     pub threadgroup: &'a mut [u8],
     pub coefficients: Coefficients<'a>,
     /// As on silicon: bad loads give zero, bad stores vanish, and hazards only warn.
@@ -37,11 +38,12 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
 
-    /// A strict context with no threadgroup memory and no coefficients.
+    /// A strict context with no resources, threadgroup memory or coefficients.
     pub fn new(memory: &'a AddressSpace, uniforms: &'a Uniforms) -> Self {
         Self {
             memory,
             uniforms,
+            resources: Resources::NONE,
             threadgroup: &mut [],
             coefficients: Coefficients::default(),
             lenient: false,

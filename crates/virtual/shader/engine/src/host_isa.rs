@@ -17,7 +17,7 @@ impl HostIsa {
     pub fn is_available(self) -> bool {
         use std::arch::is_x86_feature_detected as has;
         let avx2 = has!("avx2") && has!("fma") && has!("f16c") && has!("bmi1") && has!("bmi2");
-        avx2 && (self == Self::Avx2 || has!("avx512f") && has!("avx512dq"))
+        avx2 && (self == Self::Avx2 || has!("avx512f") && has!("avx512dq") && has!("avx512bw"))
     }
 
     #[cfg(not(target_arch = "x86_64"))]

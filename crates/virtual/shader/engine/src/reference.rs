@@ -89,6 +89,15 @@ fn evaluate(
                 get(x, lane),
                 get(y, lane),
             ),
+            Op::Parameter(index) => context.resources.parameters[usize::from(index)],
+            Op::LookUp { first, index } => context.resources.look_up(first, get(index, lane)),
+            Op::Gather {
+                window,
+                index,
+                mask,
+            } => context
+                .resources
+                .gather(window, get(index, lane), get(mask, lane)),
             Op::Effect(_) => 0,
             Op::Result { index, .. } => results[usize::from(index)].0[lane],
         });

@@ -54,6 +54,7 @@ fn read(place: Place, frame: &[Lanes], context: &Context) -> Lanes {
     match place {
         Place::Constant(word) => Lanes::splat(word),
         Place::Uniform(index) => Lanes::splat(context.uniforms.word(index)),
+        Place::Parameter(index) => Lanes::splat(context.resources.parameters[usize::from(index)]),
         Place::Frame(index) => frame[index as usize],
     }
 }
@@ -92,14 +93,14 @@ fn compute(op: Op, get: impl Fn(Value) -> [u32; russet_lanes::LANES], context: &
             let a = get(a);
             specialise!(op: Unary {
                 FNeg FAbs FSqrt FFloor FCeil FTrunc FRoundEven FSaturate F16ToF32 F32ToF16 RoundToF16
-                I32ToF32 U32ToF32 F32ToI32 F32ToU32 CanonicalNan
+                I32ToF32 U32ToF32 F32ToI32 F32ToU32 CanonicalNan SpreadByte
             }, lane => semantics::unary(op, a[lane]))
         }
         Op::Binary(op, a, b) => {
             let (a, b) = (get(a), get(b));
             specialise!(op: Binary {
                 Add Sub Mul MulHighU MulHighS And Or Xor AndNot Shl ShrU ShrS MinS MaxS MinU MaxU Eq LtS LtU
-                PackHalves FAdd FSub FMul FDiv FEq FLt FLe
+                PackHalves FAdd FSub FMul FDiv FAtLeast FAtMost FEq FLt FLe
             }, lane => semantics::binary(op, a[lane], b[lane]))
         }
         Op::Fma(a, b, c) => {
@@ -123,7 +124,19 @@ fn compute(op: Op, get: impl Fn(Value) -> [u32; russet_lanes::LANES], context: &
                 semantics::interpolate(coefficient(lane, index), x[lane], y[lane])
             })
         }
-        Op::Constant(_) | Op::Get(_) | Op::Effect(_) | Op::Result { .. } => {
+        Op::LookUp { first, index } => {
+            let index = get(index);
+            Lanes::from_fn(|lane| context.resources.look_up(first, index[lane]))
+        }
+        Op::Gather {
+            window,
+            index,
+            mask,
+        } => {
+            let (index, mask) = (get(index), get(mask));
+            Lanes::from_fn(|lane| context.resources.gather(window, index[lane], mask[lane]))
+        }
+        Op::Constant(_) | Op::Parameter(_) | Op::Get(_) | Op::Effect(_) | Op::Result { .. } => {
             unreachable!("these have places, not steps")
         }
     }

@@ -53,6 +53,8 @@ pub enum Unary {
     F32ToU32,
     /// Turns every NaN into 0x7fc00000.
     CanonicalNan,
+    /// Moves bit n to bit 2n. The operand must be below 256.
+    SpreadByte,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -84,6 +86,10 @@ pub enum Binary {
     FSub,
     FMul,
     FDiv,
+    /// `a` if it is greater, else `b`, which is so if either is NaN.
+    FAtLeast,
+    /// `a` if it is less, else `b`.
+    FAtMost,
     /// Float comparisons are false if either side is NaN.
     FEq,
     FLt,
@@ -116,6 +122,19 @@ pub enum Op {
         index: u16,
         x: Value,
         y: Value,
+    },
+    /// A word of [`crate::Resources::parameters`].
+    Parameter(u16),
+    /// Parameter `first + index % 16`.
+    LookUp {
+        first: u16,
+        index: Value,
+    },
+    /// A word of one of [`crate::Resources::windows`], or zero where the top bit of `mask` is clear.
+    Gather {
+        window: u8,
+        index: Value,
+        mask: Value,
     },
     /// Performs the block's effect with this index. It has no value of its own.
     Effect(u32),
@@ -163,6 +182,19 @@ impl Op {
                 index,
                 x: f(x),
                 y: f(y),
+            },
+            Self::LookUp { first, index } => Self::LookUp {
+                first,
+                index: f(index),
+            },
+            Self::Gather {
+                window,
+                index,
+                mask,
+            } => Self::Gather {
+                window,
+                index: f(index),
+                mask: f(mask),
             },
             Self::Result { effect, index } => Self::Result {
                 effect: f(effect),

@@ -1,7 +1,7 @@
 //! A lifted program.
 //!
 //! Invariant: an operation reads only earlier values of its own block, and every slot, block and
-//! effect that is named exists. [`crate::Builder`] is the only way to make one.
+//! effect that is named exists. Only [`crate::Builder`] and [`Program::expand`] make one.
 
 use std::ops::Range;
 

@@ -69,6 +69,7 @@ pub fn unary(op: Unary, a: u32) -> u32 {
         Unary::U32ToF32 => (a as f32).to_bits(),
         Unary::F32ToI32 => x as i32 as u32,
         Unary::F32ToU32 => x as u32,
+        Unary::SpreadByte => (0..8).fold(0, |spread, bit| spread | (a >> bit & 1) << (2 * bit)),
         Unary::CanonicalNan => {
             if x.is_nan() {
                 CANONICAL_NAN
@@ -108,6 +109,8 @@ pub fn binary(op: Binary, a: u32, b: u32) -> u32 {
         Binary::FSub => bits(x - y),
         Binary::FMul => flush_tiny(x * y, || f64::from(x) * f64::from(y)),
         Binary::FDiv => flush_tiny(x / y, || f64::from(x) / f64::from(y)),
+        Binary::FAtLeast => bits(if x > y { x } else { y }),
+        Binary::FAtMost => bits(if x < y { x } else { y }),
         Binary::FEq => truth(x == y),
         Binary::FLt => truth(x < y),
         Binary::FLe => truth(x <= y),

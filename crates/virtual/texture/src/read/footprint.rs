@@ -11,8 +11,11 @@ use super::{FIXED_ONE, Request};
 
 /// Far beyond every image, but small enough for fixed point.
 const FARTHEST_TEXEL: f32 = 65536.0;
-/// Beyond the logarithm of any finite footprint.
-const FARTHEST_LOD: f32 = 128.0;
+/// Beyond the logarithm of any footprint.
+pub(super) const FARTHEST_LOD: f32 = 128.0;
+/// The bounds of a footprint's squared length, within which it does not matter whether subnormals
+/// were flushed on the way.
+pub(super) const SQUARED_TEXELS: [f32; 2] = [1.0 / (1u128 << 96) as f32, (1u128 << 96) as f32];
 
 /// Where a lane samples.
 pub(super) struct Footprint<R> {
@@ -217,7 +220,10 @@ impl<R: Real> Footprint<R> {
 
 #[inline(always)]
 fn lod_of<R: Real>(texels_squared: R) -> R {
-    texels_squared.approximate_log2() * R::splat(0.5)
+    texels_squared
+        .limit(SQUARED_TEXELS[0], SQUARED_TEXELS[1])
+        .approximate_log2()
+        * R::splat(0.5)
 }
 
 /// Rounds to fixed point, still held as a float.

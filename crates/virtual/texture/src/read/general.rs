@@ -262,6 +262,7 @@ impl<'a> Reader<'a> {
         } else {
             reference
         };
+        let (reference, depth) = (reference.flushed(), depth.flushed());
         let passes = match self.request.sampler.compare {
             CompareFunction::LessOrEqual => reference <= depth,
             CompareFunction::GreaterOrEqual => reference >= depth,

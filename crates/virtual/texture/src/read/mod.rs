@@ -2,11 +2,13 @@
 //!
 //! [`general`] defines the result of every request, one lane at a time. [`wide`] serves the common
 //! ones eight lanes at a time with the same arithmetic, and hands back the lanes that it cannot.
-//! [`footprint`] and [`cube`] are written once for both.
+//! [`footprint`] and [`cube`] are written once for both. [`inline`] writes that arithmetic into the
+//! program that asks.
 
 mod cube;
 mod footprint;
 mod general;
+mod inline;
 mod real;
 mod texture;
 mod wide;
@@ -18,6 +20,7 @@ use russet_layout::format::numbers::float_to_half;
 use russet_layout::{Filter, MipFilter, SamplerDescriptor};
 
 use crate::blocks::BlockCache;
+pub use inline::Recipe;
 pub(crate) use texture::Texture;
 
 /// Texel positions and levels of detail keep this many fractional bits.
@@ -47,6 +50,22 @@ pub(crate) struct Request<'a> {
     is_cube: bool,
 }
 
+/// Whether magnified and minified lanes interpolate, and what is done between levels.
+#[inline(always)]
+fn filters(texture: &Texture, sampler: &SamplerDescriptor) -> ([bool; 2], MipFilter) {
+    let filterable = !texture.format.number.is_integer();
+    let interpolates = |filter| filterable && filter == Filter::Linear;
+    let mip = match sampler.mip {
+        _ if texture.extra_levels == 0 => MipFilter::None,
+        MipFilter::Linear if !filterable => MipFilter::Nearest,
+        mip => mip,
+    };
+    (
+        [interpolates(sampler.magnify), interpolates(sampler.minify)],
+        mip,
+    )
+}
+
 impl<'a> Request<'a> {
     #[inline]
     pub fn new(
@@ -55,21 +74,9 @@ impl<'a> Request<'a> {
         read: &'a TextureRead<Operand<'a>>,
     ) -> Self {
         let descriptor = &sampler.descriptor;
-        let filterable = !texture.format.number.is_integer();
-        let interpolates = |filter| filterable && filter == Filter::Linear;
-        let (interpolates, mip) = match (read.action, descriptor.mip) {
-            (TextureAction::Gather(_), _) => ([true; 2], MipFilter::None),
-            (_, mip) => (
-                [
-                    interpolates(descriptor.magnify),
-                    interpolates(descriptor.minify),
-                ],
-                if mip == MipFilter::Linear && !filterable {
-                    MipFilter::Nearest
-                } else {
-                    mip
-                },
-            ),
+        let (interpolates, mip) = match read.action {
+            TextureAction::Gather(_) => ([true; 2], MipFilter::None),
+            _ => filters(texture, descriptor),
         };
         Self {
             texture,
@@ -77,11 +84,7 @@ impl<'a> Request<'a> {
             custom_border: &sampler.custom_border,
             read,
             interpolates,
-            mip: if texture.extra_levels == 0 {
-                MipFilter::None
-            } else {
-                mip
-            },
+            mip,
             is_cube: matches!(
                 read.kind,
                 Coordinates::CubeDirection | Coordinates::CubeFace

@@ -34,17 +34,29 @@ pub(super) trait Real:
         self.at_least(Self::splat(low)).at_most(Self::splat(high))
     }
 
+    /// With subnormals as zero.
+    #[inline(always)]
+    fn flushed(self) -> Self {
+        Self::splat(f32::MIN_POSITIVE.next_down()).if_not_below(
+            self.magnitude(),
+            Self::splat(0.0),
+            self,
+        )
+    }
+
     /// Within 0.0002 of the logarithm of the magnitude, and exact at powers of two.
     #[inline(always)]
     fn approximate_log2(self) -> Self {
         let (exponent, significand) = self.exponent_and_significand();
         let x = significand - Self::splat(1.0);
-        // x + x (1 - x) p(x) meets the curve at both ends.
-        let p = (Self::splat(0.080_3) * x - Self::splat(0.236_6)) * x + Self::splat(0.438_1);
+        let [a, b, c] = LOG2_POLYNOMIAL;
+        let p = (Self::splat(a) * x + Self::splat(b)) * x + Self::splat(c);
         exponent + (x + x * (Self::splat(1.0) - x) * p)
     }
 }
 
+/// The coefficients of p, where x + x (1 - x) p(x) meets log2(1 + x) at both ends.
+pub(super) const LOG2_POLYNOMIAL: [f32; 3] = [0.080_3, -0.236_6, 0.438_1];
 pub(super) const SIGNIFICAND_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 pub(super) const EXPONENT_BIAS: i32 = f32::MAX_EXP - 1;
 

@@ -31,6 +31,14 @@ pub(crate) struct Texture<'space> {
     pub(super) wide: Option<super::wide::WideTexture<'space>>,
 }
 
+/// The value of one filter unit, if the channel is scaled.
+pub(super) fn unit(format: PixelFormat, channel: usize) -> Option<f32> {
+    let bits = format.channels.bits()[channel];
+    let plain_unorm = format.number == NumberType::Unorm && !format.channels.is_block();
+    let scaled = plain_unorm && bits != 0 && !format.is_srgb_channel(channel);
+    scaled.then(|| 1.0 / max_unsigned(bits) as f32)
+}
+
 impl<'space> Texture<'space> {
     pub fn new(
         space: &'space AddressSpace,
@@ -49,7 +57,6 @@ impl<'space> Texture<'space> {
         }));
         let swizzle = stored.then(descriptor.swizzle);
         let first_level = descriptor.first_level.min(image.last_level());
-        let plain_unorm = format.number == NumberType::Unorm && !format.channels.is_block();
         let may_have_solid_tiles = image.may_have_solid_tiles();
         Ok(Self {
             format,
@@ -58,10 +65,7 @@ impl<'space> Texture<'space> {
             extra_levels: descriptor.last_level.clamp(first_level, image.last_level())
                 - first_level,
             first_extent: image.shape.extent_px(first_level).map(|size| size as f32),
-            units: std::array::from_fn(|channel| {
-                let scaled = plain_unorm && bits[channel] != 0 && !format.is_srgb_channel(channel);
-                scaled.then(|| 1.0 / max_unsigned(bits[channel]) as f32)
-            }),
+            units: std::array::from_fn(|channel| unit(format, channel)),
             may_have_solid_tiles,
             wide: (!options.portable && !may_have_solid_tiles)
                 .then(|| super::wide::WideTexture::new(&image, format, swizzle))

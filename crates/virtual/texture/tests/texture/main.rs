@@ -2,5 +2,7 @@
 
 mod agreement;
 mod bench;
+mod inline;
+mod random;
 mod reads;
 mod writes;

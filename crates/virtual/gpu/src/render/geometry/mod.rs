@@ -91,11 +91,7 @@ impl Workspace {
     }
 
     fn shade(&mut self, job: &Job, core: &mut Core, draw: &ActiveDraw) -> Result<(), Fault> {
-        let run = Run {
-            job,
-            unit: Unit::Shader(Stage::Vertex),
-            launch: &draw.vertex,
-        };
+        let run = Run::new(job, Unit::Shader(Stage::Vertex), &draw.vertex);
         let Assembled {
             vertex_ids,
             instance_ids,

@@ -141,14 +141,7 @@ impl<'a> Tile<'a> {
     /// The quads that follow belong to no primitive.
     pub fn use_program(&mut self, unit: Unit, launch: &'a Launch) -> Result<(), Fault> {
         self.flush()?;
-        (self.run, self.draw) = (
-            Some(Run {
-                job: self.job,
-                unit,
-                launch,
-            }),
-            None,
-        );
+        (self.run, self.draw) = (Some(Run::new(self.job, unit, launch)), None);
         self.registers.iter_mut().for_each(Vec::clear);
         self.faces_back = [false; RECENT_PRIMITIVES];
         self.tests_late = false;
@@ -284,7 +277,13 @@ impl<'a> Tile<'a> {
                 launch: &launch,
                 ..run
             }),
-            None => self.run_group_as(run),
+            None => {
+                let variant = self.core.variant(&run);
+                self.run_group_as(Run {
+                    variant: variant.as_deref(),
+                    ..run
+                })
+            }
         }
     }
 

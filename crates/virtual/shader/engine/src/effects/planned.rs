@@ -13,6 +13,7 @@ struct Operands<'a> {
     before: &'a [Lanes],
     after: &'a [Lanes],
     uniforms: &'a Uniforms,
+    parameters: &'a [u32],
     /// The JIT does not compute lanes that hold no thread.
     first_thread: usize,
 }
@@ -34,6 +35,7 @@ impl<'a> Operands<'a> {
                 Operand::Scalar(self.lanes(index).0[self.first_thread % LANES])
             }
             Source::Uniform(index) => Operand::Scalar(self.uniforms.word(index)),
+            Source::Parameter(index) => Operand::Scalar(self.parameters[usize::from(index)]),
             Source::Constant(word) => Operand::Scalar(word),
         }
     }
@@ -57,7 +59,7 @@ fn perform_each<S: Simd>(
     context: &mut Context,
     host: &mut dyn Host,
 ) -> Result<(), Trap> {
-    let uniforms = context.uniforms;
+    let (uniforms, parameters) = (context.uniforms, &*context.resources.parameters);
     let first_thread = group.storage.threads.trailing_zeros() as usize;
     for planned in effects {
         let first = planned.results as usize;
@@ -69,6 +71,7 @@ fn perform_each<S: Simd>(
             before,
             after,
             uniforms,
+            parameters,
             first_thread,
         };
         let mut effects = Effects {

@@ -2,19 +2,24 @@
 
 use iced_x86::Register;
 use russet_lanes::{LaneMask, Lanes, Uniforms};
+use russet_memory::Window;
 
-use crate::QUADS;
+use crate::{Context, QUADS};
 
 /// The code's arguments, as System V passes them.
 pub const FRAME: Register = Register::RDI;
 pub const ENVIRONMENT: Register = Register::RSI;
 pub const ENTRY: Register = Register::RDX;
 
-/// The rest of what the code uses. It may overwrite all these, so it saves nothing.
+/// The rest of what the code uses. It may overwrite all but those in [`SAVED`].
 pub const FIRST_LANE: Register = Register::RCX;
 pub const FIRST_LANE_LOW: Register = Register::ECX;
 pub const UNIFORMS: Register = Register::R10;
 pub const CONSTANTS: Register = Register::R11;
+pub const PARAMETERS: Register = Register::RBX;
+/// Holds a pointer within one step.
+pub const POINTER: Register = Register::RBP;
+pub const SAVED: [Register; 2] = [PARAMETERS, POINTER];
 /// The coefficients of each quad in the slice.
 pub const QUAD_POINTERS: [Register; 4] = [Register::RAX, Register::RDX, Register::R8, Register::R9];
 
@@ -34,6 +39,8 @@ pub struct Environment {
     pub quads: [*const [f32; 4]; QUADS],
     pub uniforms: *const Uniforms,
     pub constants: *const Lanes,
+    pub parameters: *const u32,
+    pub windows: *const Window<'static>,
     pub fuel: i64,
     pub threads: LaneMask,
     /// Slices from this lane on hold no thread, and are skipped.
@@ -47,14 +54,16 @@ pub struct Environment {
 impl Environment {
     #[inline]
     pub fn new(
-        uniforms: &Uniforms,
+        context: &Context,
         constants: &[Lanes],
         quads: [*const [f32; 4]; QUADS],
         threads: LaneMask,
     ) -> Self {
         Self {
             quads,
-            uniforms,
+            uniforms: context.uniforms,
+            parameters: context.resources.parameters.as_ptr(),
+            windows: context.resources.windows.as_ptr().cast(),
             constants: constants.as_ptr(),
             fuel: 0,
             threads,

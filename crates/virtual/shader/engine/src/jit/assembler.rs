@@ -51,14 +51,32 @@ pub struct Assembler {
     size_bytes: usize,
     /// The first failure, which would be a bug; the caller then falls back to the interpreter.
     error: Option<IcedError>,
-    /// The first holds each lane's number.
+    /// The first holds each lane's number, and the second [`SPREAD_NIBBLES`].
     constants: Vec<Lanes>,
     constant_indices: FxHashMap<u32, usize>,
+    /// The end of each jump whose 32-bit distance is yet to be written, and its target.
+    landed: Vec<(u32, u32)>,
 }
+
+/// A jump whose target is yet to come: the offset of its end.
+#[must_use]
+#[derive(Clone, Copy)]
+pub struct Jump(u32);
+
+/// For each nibble, a byte with its bit n at bit 2n.
+const SPREAD_NIBBLES: [[u8; 4]; 4] = [
+    [0, 1, 4, 5],
+    [16, 17, 20, 21],
+    [64, 65, 68, 69],
+    [80, 81, 84, 85],
+];
 
 impl Assembler {
     pub fn new(isa: HostIsa) -> Self {
-        let constants = vec![Lanes::from_fn(|lane| lane as u32)];
+        let constants = vec![
+            Lanes::from_fn(|lane| lane as u32),
+            Lanes::from_fn(|lane| u32::from_le_bytes(SPREAD_NIBBLES[lane % 4])),
+        ];
         Self {
             isa,
             encoder: Encoder::new(64),
@@ -66,12 +84,35 @@ impl Assembler {
             error: None,
             constants,
             constant_indices: FxHashMap::default(),
+            landed: Vec::new(),
         }
     }
 
     pub fn finish(mut self) -> Result<(Vec<u8>, Vec<Lanes>), IcedError> {
-        self.error
-            .map_or(Ok((self.encoder.take_buffer(), self.constants)), Err)
+        if let Some(error) = self.error {
+            return Err(error);
+        }
+        let mut code = self.encoder.take_buffer();
+        for (end, target) in self.landed {
+            code[end as usize - 4..end as usize]
+                .copy_from_slice(&target.wrapping_sub(end).to_le_bytes());
+        }
+        Ok((code, self.constants))
+    }
+
+    /// `code` must have a 32-bit distance.
+    pub fn jump(&mut self, code: Code) -> Jump {
+        self.emit(Instruction::with_branch(code, 0));
+        Jump(self.offset())
+    }
+
+    pub fn aim(&mut self, Jump(end): Jump, target: u32) {
+        self.landed.push((end, target));
+    }
+
+    /// Makes the jump go to the next instruction.
+    pub fn land(&mut self, jump: Jump) {
+        self.aim(jump, self.offset());
     }
 
     pub fn offset(&self) -> u32 {
@@ -125,6 +166,10 @@ impl Assembler {
 
     pub fn lane_numbers(&self) -> MemoryOperand {
         MemoryOperand::with_base_index_scale(abi::CONSTANTS, abi::FIRST_LANE, 4)
+    }
+
+    pub fn spread_nibbles(&self) -> MemoryOperand {
+        MemoryOperand::with_base_displ(abi::CONSTANTS, size_of::<Lanes>() as i64)
     }
 
     /// The current slice of an entry in the frame.

@@ -4,7 +4,7 @@ use iced_x86::{Code, IcedError, Instruction, MemoryOperand, Register};
 use russet_lanes::{BlockId, Exit, Lanes, Op, Value};
 
 use super::abi::{self, field};
-use super::assembler::Assembler;
+use super::assembler::{Assembler, Jump};
 use super::registers::Registers;
 use super::select::emit_step;
 use crate::HostIsa;
@@ -39,8 +39,7 @@ struct Compiler {
     /// The offset of the code that returns to Rust.
     leave: u32,
     pauses: Vec<Pause>,
-    /// The end of each jump whose 32-bit distance is yet to be written, and its target.
-    jumps: Vec<(u32, BlockId)>,
+    jumps: Vec<(Jump, BlockId)>,
 }
 
 pub fn compile(plan: &Plan, isa: HostIsa) -> Result<Compiled, IcedError> {
@@ -63,11 +62,10 @@ pub fn compile(plan: &Plan, isa: HostIsa) -> Result<Compiled, IcedError> {
     for (index, block) in plan.blocks.iter().enumerate() {
         entries.push(compiler.block(index, block, starts_loop[index]));
     }
-    let (mut code, constants) = compiler.asm.finish()?;
-    for (end, target) in compiler.jumps {
-        code[end as usize - 4..end as usize]
-            .copy_from_slice(&entries[target.index()].wrapping_sub(end).to_le_bytes());
+    for (jump, target) in compiler.jumps {
+        compiler.asm.aim(jump, entries[target.index()]);
     }
+    let (code, constants) = compiler.asm.finish()?;
     Ok(Compiled {
         code,
         constants,
@@ -93,8 +91,19 @@ impl Compiler {
             abi::CONSTANTS,
             field!(constants),
         ));
+        for register in abi::SAVED {
+            asm.emit(Instruction::with1(Code::Push_r64, register));
+        }
+        asm.emit(Instruction::with2(
+            Code::Mov_r64_rm64,
+            abi::PARAMETERS,
+            field!(parameters),
+        ));
         asm.emit(Instruction::with1(Code::Jmp_rm64, abi::ENTRY));
         self.leave = asm.offset();
+        for register in abi::SAVED.into_iter().rev() {
+            asm.emit(Instruction::with1(Code::Pop_r64, register));
+        }
         asm.emit(Instruction::with1(
             Code::VEX_Vldmxcsr_m32,
             field!(rust_float_mode),
@@ -258,8 +267,7 @@ impl Compiler {
     }
 
     fn jump(&mut self, code: Code, target: BlockId) {
-        self.asm.emit(Instruction::with_branch(code, 0));
-        self.jumps.push((self.asm.offset(), target));
+        self.jumps.push((self.asm.jump(code), target));
     }
 }
 

@@ -27,6 +27,8 @@ vectors! {
     INSERT_QUAD VEX_Vinsertf128_ymm_ymm_xmmm128_imm8  EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8;
     FILL_QUADS  VEX_Vbroadcastf128_ymm_m128           EVEX_Vbroadcastf32x4_zmm_k1z_m128;
     PERMUTE     VEX_Vpermilps_ymm_ymmm256_imm8        EVEX_Vpermilps_zmm_k1z_zmmm512b32_imm8;
+    LOOK_UP     VEX_Vpermd_ymm_ymm_ymmm256            EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32;
+    LOOK_UP_BYTES VEX_Vpshufb_ymm_ymm_ymmm256         EVEX_Vpshufb_zmm_k1z_zmm_zmmm512;
 
     ADD         VEX_Vpaddd_ymm_ymm_ymmm256            EVEX_Vpaddd_zmm_k1z_zmm_zmmm512b32;
     SUB         VEX_Vpsubd_ymm_ymm_ymmm256            EVEX_Vpsubd_zmm_k1z_zmm_zmmm512b32;

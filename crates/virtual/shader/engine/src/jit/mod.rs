@@ -3,8 +3,8 @@
 //! Steps and branches become machine code, which takes each phase one slice of lanes at a time (8
 //! with AVX2, 16 with AVX-512) with values in host registers. At effects it returns to Rust.
 //!
-//! Invariant: generated code touches only the frame, the uniforms, the constants and the
-//! coefficients, at offsets fixed when it is made. It never follows an address from a shader.
+//! Invariant: generated code touches the frame, the uniforms, the parameters, the constants and the
+//! coefficients at offsets fixed when it is made. It bounds any index from a shader before using it.
 
 mod abi;
 mod assembler;
@@ -12,9 +12,10 @@ mod code;
 mod compile;
 mod encodings;
 mod registers;
+mod resources;
 mod select;
 
-use russet_lanes::{BlockId, Host, Lanes, Program, Trap};
+use russet_lanes::{BlockId, Host, Lanes, Program, ResourceCounts, Trap};
 
 use crate::effects::perform_all;
 use crate::plan::Plan;
@@ -33,6 +34,7 @@ pub struct Jit {
     /// As many coefficient registers as the program reads, all zero.
     no_coefficients: Vec<[f32; 4]>,
     frame_size: usize,
+    resource_counts: ResourceCounts,
 }
 
 impl Jit {
@@ -46,6 +48,7 @@ impl Jit {
             pauses: compiled.pauses,
             no_coefficients: vec![[0.0; 4]; program.coefficient_count()],
             frame_size: plan.frame_size,
+            resource_counts: program.resource_counts(),
         })
     }
 
@@ -62,6 +65,10 @@ impl Jit {
             group.frame.len() >= self.frame_size,
             "the group was started with another program"
         );
+        assert!(
+            context.resources.holds(self.resource_counts),
+            "the resources are another program's"
+        );
         let needed = self.no_coefficients.len();
         let mut padded = Vec::new();
         let mut quads = [self.no_coefficients.as_ptr(); crate::QUADS];
@@ -74,13 +81,14 @@ impl Jit {
             }
         }
         let threads = group.storage.threads;
-        let mut environment = Environment::new(context.uniforms, &self.constants, quads, threads);
+        let mut environment = Environment::new(context, &self.constants, quads, threads);
 
         let mut entry = self.entries[first.index()];
         loop {
             environment.fuel = group.watchdog.fuel;
-            // SAFETY: the entry is one of this code's; the frame and each quad's coefficients are
-            // as large as the plan needs, and the environment's other pointers are borrowed above.
+            // SAFETY: the entry is one of this code's; the frame, the resources and each quad's
+            // coefficients are as large as the plan needs, and the environment's other pointers
+            // are borrowed above.
             let pause = unsafe {
                 self.code
                     .call(group.frame.as_mut_ptr(), &mut environment, entry)

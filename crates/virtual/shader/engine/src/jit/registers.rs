@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::abi;
 use super::assembler::{Assembler, Reg, Source};
 use super::encodings as x86;
+use super::resources::parameter;
 use crate::plan::{Place, Step};
 
 /// Never allocated: an operation may use them between reading its operands and writing its result.
@@ -84,6 +85,10 @@ impl<'a> Registers<'a> {
         let index = self.make_room();
         match (self.places[value.index()], self.memory(value)) {
             (Place::Uniform(word), _) => self.broadcast_uniform(reg(index), word),
+            (Place::Parameter(word), _) => {
+                self.assembler
+                    .unary(x86::BROADCAST, reg(index), parameter(word))
+            }
             (_, memory) => memory
                 .into_iter()
                 .for_each(|memory| self.assembler.copy(reg(index), memory)),
@@ -150,7 +155,7 @@ impl<'a> Registers<'a> {
         match self.places[value.index()] {
             Place::Constant(word) => Some(self.assembler.constant(word)),
             Place::Frame(index) => Some(self.assembler.frame(index)),
-            Place::Uniform(_) => None,
+            Place::Uniform(_) | Place::Parameter(_) => None,
         }
     }
 

@@ -11,6 +11,7 @@ use super::abi;
 use super::assembler::{Assembler, Reg, Source};
 use super::encodings::{self as x86, Predicate, Rounding, Vector};
 use super::registers::{Registers, SCRATCH};
+use super::resources::{gather, look_up};
 use crate::plan::{Step, Work};
 
 const TWO_TO_31: u32 = 2_147_483_648f32.to_bits();
@@ -102,7 +103,25 @@ fn compute(registers: &mut Registers, step: &Step, op: Op) -> Reg {
                 asm.binary(x86::FMA_ADD_TO, target, t0, x);
             })
         }
-        Op::Constant(_) | Op::Get(_) | Op::Effect(_) | Op::Result { .. } => {
+        Op::LookUp { first, index } => {
+            let index = registers.load(index);
+            with_target(registers, step, |asm, target| {
+                look_up(asm, target, first, index)
+            })
+        }
+        Op::Gather {
+            window,
+            index,
+            mask,
+        } => {
+            let index = registers.load(index);
+            let mask =
+                (registers.constant_of(mask) != Some(u32::MAX)).then(|| registers.load(mask));
+            with_target(registers, step, |asm, target| {
+                gather(asm, target, window, index, mask)
+            })
+        }
+        Op::Constant(_) | Op::Parameter(_) | Op::Get(_) | Op::Effect(_) | Op::Result { .. } => {
             unreachable!("these have places, not steps")
         }
     }
@@ -238,6 +257,13 @@ fn unary(asm: &mut Assembler, op: Unary, target: Reg, a: Reg) {
             compare_floats(asm, Predicate::GreaterOrEqual, t0, t0, limit);
             asm.binary(x86::OR, target, target, t0);
         }
+        Unary::SpreadByte => {
+            asm.unary_with(x86::SHL_BY, t0, a, 4);
+            asm.binary(x86::OR, t0, t0, a);
+            asm.binary_constant(x86::AND, t0, t0, 0x0f0f);
+            asm.copy(t1, asm.spread_nibbles());
+            asm.binary(x86::LOOK_UP_BYTES, target, t1, t0);
+        }
         Unary::CanonicalNan => {
             compare_floats(asm, Predicate::Unordered, t0, a, a);
             let nan = asm.constant(CANONICAL_NAN);
@@ -294,6 +320,8 @@ fn binary(asm: &mut Assembler, op: Binary, target: Reg, first: Reg, second: Sour
         Binary::FSub => x86::F_SUB,
         Binary::FMul => x86::F_MUL,
         Binary::FDiv => x86::F_DIV,
+        Binary::FAtLeast => x86::F_MAX,
+        Binary::FAtMost => x86::F_MIN,
         Binary::Eq => return asm.compare(x86::EQUAL, None, target, first, second),
         Binary::LtS => return asm.compare(x86::GREATER, None, target, first, second),
         Binary::FEq => return compare_floats(asm, Predicate::Equal, target, first, second),

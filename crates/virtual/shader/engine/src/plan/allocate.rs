@@ -84,6 +84,7 @@ impl<'a> Allocator<'a> {
         let pins_uniforms = stores_uniforms(block);
         let place = |op: &Op| match *op {
             Op::Uniform(index) if !pins_uniforms => Place::Uniform(index),
+            Op::Parameter(index) => Place::Parameter(index),
             Op::Get(slot) => Place::Frame(slot.0),
             Op::Constant(word) => Place::Constant(word),
             _ => Place::Constant(0),
@@ -212,6 +213,7 @@ impl<'a> Allocator<'a> {
         match self.places[value.index()] {
             Place::Constant(word) => Source::Constant(word),
             Place::Uniform(index) => Source::Uniform(index),
+            Place::Parameter(index) => Source::Parameter(index),
             Place::Frame(index) if self.is_common[value.index()] => Source::Common(index),
             Place::Frame(index) => Source::Frame(index),
         }

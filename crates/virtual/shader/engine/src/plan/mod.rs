@@ -18,6 +18,7 @@ use russet_memory::GpuVa;
 pub enum Place {
     Constant(u32),
     Uniform(u8),
+    Parameter(u16),
     /// An index into the group's frame, which starts with the program's slots.
     Frame(u32),
 }
@@ -27,6 +28,7 @@ pub enum Place {
 pub enum Source {
     Constant(u32),
     Uniform(u8),
+    Parameter(u16),
     Frame(u32),
     /// In the frame, and known to be the same for every thread. That spares effects comparing lanes.
     Common(u32),

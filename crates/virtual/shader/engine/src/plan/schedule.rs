@@ -38,7 +38,7 @@ pub fn schedule(block: &Block) -> Schedule {
 
     let pins_uniforms = stores_uniforms(block);
     let runs = |op: Op| match op {
-        Op::Constant(_) | Op::Get(_) | Op::Result { .. } => false,
+        Op::Constant(_) | Op::Parameter(_) | Op::Get(_) | Op::Result { .. } => false,
         Op::Uniform(_) => pins_uniforms,
         _ => true,
     };

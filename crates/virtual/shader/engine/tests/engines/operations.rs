@@ -51,7 +51,12 @@ fn unary(b: &mut Builder, op: Unary, a: Known) -> Known {
 fn binary(b: &mut Builder, op: Binary, x: Known, y: Known) -> Known {
     let computed = matches!(
         op,
-        Binary::FAdd | Binary::FSub | Binary::FMul | Binary::FDiv
+        Binary::FAdd
+            | Binary::FSub
+            | Binary::FMul
+            | Binary::FDiv
+            | Binary::FAtLeast
+            | Binary::FAtMost
     );
     Known::new(b.binary(op, x.value, y.value), computed, |lane| {
         semantics::binary(op, x.lanes.0[lane], y.lanes.0[lane])

@@ -10,10 +10,10 @@ pub const UNARY: [Unary; 15] = {
 };
 
 #[rustfmt::skip]
-pub const BINARY: [Binary; 27] = {
+pub const BINARY: [Binary; 29] = {
     use Binary::*;
     [Add, Sub, Mul, MulHighU, MulHighS, And, Or, Xor, AndNot, Shl, ShrU, ShrS, MinS, MaxS, MinU, MaxU,
-     Eq, LtS, LtU, PackHalves, FAdd, FSub, FMul, FDiv, FEq, FLt, FLe]
+     Eq, LtS, LtU, PackHalves, FAdd, FSub, FMul, FDiv, FAtLeast, FAtMost, FEq, FLt, FLe]
 };
 
 #[rustfmt::skip]

@@ -142,5 +142,8 @@ impl Builder {
 
 pub(super) fn is_float(op: Binary) -> bool {
     use Binary::*;
-    matches!(op, FAdd | FSub | FMul | FDiv | FEq | FLt | FLe)
+    matches!(
+        op,
+        FAdd | FSub | FMul | FDiv | FAtLeast | FAtMost | FEq | FLt | FLe
+    )
 }

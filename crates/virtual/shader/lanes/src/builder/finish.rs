@@ -179,6 +179,12 @@ fn needed_values(block: &Block, live_out: &Slots) -> Vec<bool> {
     needed
 }
 
+/// Copies a block without the operations that nothing reads.
+pub(crate) fn without_dead_code(block: &Block, slot_count: usize) -> Block {
+    let every_slot = Slots(vec![u64::MAX; slot_count.div_ceil(64)]);
+    sweep(block, &every_slot, &mut |slot| slot)
+}
+
 /// Copies what is needed of a block.
 fn sweep(block: &Block, live_out: &Slots, renumber: &mut impl FnMut(Slot) -> Slot) -> Block {
     let needed = needed_values(block, live_out);
@@ -201,7 +207,12 @@ fn sweep(block: &Block, live_out: &Slots, renumber: &mut impl FnMut(Slot) -> Slo
                 let mut effect = site.effect.map(&mut |value| numbers[value.index()]);
                 if let Effect::Texture(read) = &mut effect {
                     // An effect's results follow it directly.
-                    read.components = (0..4).map(|n| u8::from(needed[index + 1 + n]) << n).sum();
+                    let results = block.ops.iter().zip(&needed).skip(index + 1);
+                    let bit = |(op, &needed): (&Op, &bool)| match op {
+                        Op::Result { index, .. } => Some(u8::from(needed) << index),
+                        _ => None,
+                    };
+                    read.components = results.map_while(bit).sum();
                 }
                 swept.effects.push(EffectSite {
                     effect,

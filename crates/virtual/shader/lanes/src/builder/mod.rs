@@ -16,6 +16,7 @@ use std::ops::Range;
 use russet_memory::GpuVa;
 use rustc_hash::FxHashMap;
 
+pub(crate) use finish::without_dead_code;
 pub use state::{Half, Word};
 
 use crate::{Block, BlockId, Cause, Exit, Op, Slot, Value};

@@ -411,6 +411,7 @@ impl<'a> Filter<'a> {
         if texture.format.number == NumberType::Unorm {
             reference = reference.limit(0.0, 1.0);
         }
+        let (reference, depth) = (reference.flushed(), depth.flushed());
         let passes = match self.request.sampler.compare {
             CompareFunction::LessOrEqual => reference.is_at_most(depth),
             CompareFunction::GreaterOrEqual => depth.is_at_most(reference),

@@ -17,7 +17,7 @@ use super::real::Real;
 use super::{FIXED_ONE, FRACTION_BITS, GATHER_ORDER, Request};
 use crate::blocks::BlockCache;
 use filter::{Filter, Texel, fraction};
-pub(super) use texels::WideTexture;
+pub(super) use texels::{Conversion, Field, LevelOf, WideTexture};
 use vector::{Floats, Ints, WIDTH};
 
 impl Request<'_> {

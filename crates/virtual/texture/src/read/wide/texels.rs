@@ -2,8 +2,9 @@
 
 use russet_layout::format::numbers::{SRGB_TO_LINEAR, max_unsigned};
 use russet_layout::{Channels, NumberType, PixelFormat, Swizzle};
+use russet_memory::Window;
 
-use super::vector::{self, Floats, Ints, WIDTH, Words};
+use super::vector::{self, Floats, Ints, WIDTH};
 use crate::image::Image;
 use crate::read::real::Real;
 
@@ -12,13 +13,13 @@ const MAX_TILE_LOG2: u32 = 8;
 
 /// What addressing needs of a level. `T` is a number, a vector, or a table by level.
 #[derive(Clone, Copy, Default)]
-pub(super) struct LevelOf<T> {
+pub(in crate::read) struct LevelOf<T> {
     pub extent: [T; 3],
-    first_index: T,
-    tile_width_mask: T,
-    tile_height_log2: T,
+    pub first_index: T,
+    pub tile_width_mask: T,
+    pub tile_height_log2: T,
     /// The size of a row of tiles.
-    row_pixels: T,
+    pub row_pixels: T,
 }
 
 impl LevelOf<Ints> {
@@ -39,7 +40,7 @@ impl LevelOf<Ints> {
 }
 
 #[derive(Clone, Copy)]
-enum Conversion {
+pub(in crate::read) enum Conversion {
     /// Integers and 32-bit floats.
     Bits,
     Unorm,
@@ -55,17 +56,17 @@ enum Conversion {
 
 /// One channel within an element.
 #[derive(Clone, Copy)]
-pub(super) struct Field {
+pub(in crate::read) struct Field {
     pub word: i32,
     /// The bits of the word above the field, and those outside it.
-    above: i32,
-    outside: i32,
-    signed: bool,
-    conversion: Conversion,
+    pub above: i32,
+    pub outside: i32,
+    pub signed: bool,
+    pub conversion: Conversion,
 }
 
 impl Field {
-    fn new(format: PixelFormat, channel: usize) -> Self {
+    pub fn new(format: PixelFormat, channel: usize) -> Self {
         let widths = format.channels.bits();
         let (start, bits) = (
             widths[..channel].iter().sum::<u32>(),
@@ -146,12 +147,12 @@ impl Field {
 
 /// A texture that the vector path can read. One exists only if the CPU has the instructions.
 pub(in crate::read) struct WideTexture<'space> {
-    words: Words<'space>,
+    pub(in crate::read) words: Window<'space>,
     /// Whether part of the image lies beyond `words`, as the last row of a texel buffer may.
-    is_cut_short: bool,
-    levels: Vec<LevelOf<i32>>,
+    pub(in crate::read) is_cut_short: bool,
+    pub(in crate::read) levels: Vec<LevelOf<i32>>,
     tables: LevelOf<[[u32; WIDTH]; 2]>,
-    pub(super) layer_stride_bytes: i32,
+    pub(in crate::read) layer_stride_bytes: i32,
     pub(super) element_log2: i32,
     pub(super) pixel_log2: i32,
     pub(super) fields: [Field; 4],
@@ -174,7 +175,7 @@ impl<'space> WideTexture<'space> {
             && format.channels != Channels::R9G9B9E5
             && i32::try_from(size_bytes).is_ok()
             && image.levels[0].tile_width_log2 <= MAX_TILE_LOG2;
-        let words = Words::new(&image.memory.span, image.memory.start).filter(|_| fits)?;
+        let words = Window::new(&image.memory.span, image.memory.start).filter(|_| fits)?;
         let pixel_log2 = image.shape.pixel_bytes().ilog2();
         let levels: Vec<_> = (0..)
             .zip(&image.levels)
@@ -286,7 +287,10 @@ impl<'space> WideTexture<'space> {
     #[inline(always)]
     pub(super) fn load_pixels(&self, pixels: &mut [Ints; 4]) {
         if self.element_log2 == 2 {
-            return self.words.gather(pixels);
+            for pixel in pixels {
+                *pixel = pixel.look_up_words(&self.words);
+            }
+            return;
         }
         for pixel in pixels.iter_mut() {
             *pixel = *pixel << Ints::splat(self.element_log2);
@@ -303,9 +307,8 @@ impl<'space> WideTexture<'space> {
     ) -> [Ints; TAPS] {
         let mut words = *offsets_bytes;
         for tap in &mut words {
-            *tap = (*tap >> Ints::splat(2)) + Ints::splat(word);
+            *tap = ((*tap >> Ints::splat(2)) + Ints::splat(word)).look_up_words(&self.words);
         }
-        self.words.gather(&mut words);
         if self.element_log2 < 2 {
             for (tap, &offset) in words.iter_mut().zip(offsets_bytes) {
                 *tap = *tap >> ((offset & Ints::splat(3)) << Ints::splat(3));

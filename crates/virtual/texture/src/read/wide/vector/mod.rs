@@ -31,11 +31,8 @@ mod avx2;
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests;
 
-use std::marker::PhantomData;
-use std::ptr::NonNull;
-
 use russet_lanes::{LANES, Lanes, Operand};
-use russet_memory::{GpuVa, Span};
+use russet_memory::Window;
 
 use crate::read::real::{EXPONENT_BIAS, Real, SIGNIFICAND_BITS};
 #[cfg(not(target_arch = "x86_64"))]
@@ -73,6 +70,14 @@ impl Ints {
     pub fn look_up_floats(self, table: &[f32; 256]) -> Floats {
         // SAFETY: a byte is a valid index.
         unsafe { (self & Self::splat(0xff)).gather(table.as_ptr().cast()) }.as_floats()
+    }
+
+    /// Looks each lane up in a window.
+    #[inline(always)]
+    pub fn look_up_words(self, window: &Window) -> Self {
+        let indices = self.min_unsigned(Self::splat(window.last_index() as i32));
+        // SAFETY: a window's words are readable up to its last index.
+        unsafe { indices.gather(window.first()) }
     }
 
     /// The value that all lanes hold, if they agree.
@@ -176,46 +181,5 @@ impl Real for Floats {
         let significand =
             bits & Ints::splat((1 << SIGNIFICAND_BITS) - 1) | Self::splat(1.0).as_ints();
         (exponent.to_floats(), significand.as_floats())
-    }
-}
-
-/// GPU memory that any indices may be gathered from.
-#[derive(Clone, Copy)]
-pub(super) struct Words<'space> {
-    first: NonNull<u8>,
-    last_index: i32,
-    space: PhantomData<Span<'space>>,
-}
-
-// SAFETY: as for `Span`, the memory is shared by design and only copied from.
-unsafe impl Send for Words<'_> {}
-
-impl<'space> Words<'space> {
-    /// The words from `start` to the end of its span, up to 2 GiB of them.
-    pub fn new(span: &Span<'space>, start: GpuVa) -> Option<Self> {
-        let size_bytes = (span.start().0 + span.size_bytes())
-            .checked_sub(start.0)?
-            .min(1 << 31);
-        let last_index = (size_bytes / 4).checked_sub(1)? as i32;
-        Some(Self {
-            first: span.host_for_read(start, size_bytes)?,
-            last_index,
-            space: PhantomData,
-        })
-    }
-
-    #[inline(always)]
-    pub fn size_bytes(&self) -> u64 {
-        (self.last_index as u64 + 1) * 4
-    }
-
-    /// Replaces indices by their words. An index past the end reads the last word.
-    #[inline(always)]
-    pub fn gather<const COUNT: usize>(&self, vectors: &mut [Ints; COUNT]) {
-        for vector in vectors {
-            let indices = vector.min_unsigned(Ints::splat(self.last_index));
-            // SAFETY: `new` checked that the words up to the last index lie in the span.
-            *vector = unsafe { indices.gather(self.first.as_ptr().cast()) };
-        }
     }
 }
