@@ -13,6 +13,7 @@ mod lint;
 mod package;
 mod piglit;
 mod python;
+mod quality;
 mod rdma;
 mod root;
 mod shell;
@@ -47,6 +48,8 @@ enum Task {
     Vm(vm::Args),
     /// Measures speeds as ratios to a peer's
     Bench(bench::Args),
+    /// Counts the instructions of our compiler's code, against Honeykrisp's and Apple's
+    Quality(quality::Args),
     /// Checks and measures the RDMA transport
     #[command(subcommand)]
     Rdma(rdma::Task),
@@ -83,6 +86,7 @@ fn main() -> Result<()> {
         Task::Egpu { parts } => egpu::run(&parts),
         Task::Vm(args) => vm::run(&args),
         Task::Bench(args) => bench::run(&args),
+        Task::Quality(args) => quality::run(&args),
         Task::Rdma(task) => rdma::run(&task),
         Task::Install { prefix } => package::install(&prefix),
         Task::Package => package::build_all(),

@@ -12,8 +12,8 @@ use crate::shell;
 const GRAPHICS: Recipe = Recipe {
     from_backports: &["mesa-libgallium", "mesa-vulkan-drivers", "libegl-mesa0", "libglx-mesa0", "libgl1-mesa-dri", "libgbm1"],
     packages: &[
-        "gcc", "glmark2-es2-wayland", "glmark2-es2-x11", "glslang-tools", "libc6-dev", "libegl1", "libggml-dev",
-        "libggml1-backend-vulkan", "libgl1", "libgles2", "libvulkan1", "mesa-utils", "piglit", "time", "vkmark",
+        "gcc", "glmark2-es2-wayland", "glmark2-es2-x11", "glslang-tools", "libc6-dev", "libegl-dev", "libggml-dev",
+        "libggml1-backend-vulkan", "libgl1", "libgles-dev", "libvulkan1", "mesa-utils", "piglit", "time", "vkmark",
         "vulkan-tools", "vulkan-validationlayers", "weston", "xauth", "xvfb",
     ],
     hooks: &[],

@@ -1,8 +1,13 @@
 //! Speeds as ratios to a peer's. Contenders take turns, so that a busy machine slows them alike,
 //! and each figure is a median.
 
-mod suite;
+mod applications;
+mod case;
+pub mod shaders;
+pub mod suite;
+mod tests;
 mod timing;
+pub mod workloads;
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +16,7 @@ use anyhow::{Result, ensure};
 use self::suite::Suite;
 use self::timing::{Entrant, Sample, Timer};
 use crate::contender::Contender;
-use crate::{build, root, shell};
+use crate::{build, shell};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +30,9 @@ pub struct Args {
     /// A file with one glmark2 scene on each line [default: xtask/scenes.txt]
     #[arg(long, value_name = "FILE")]
     scenes: Option<PathBuf>,
+    /// Your build folder of VK-GL-CTS, for the suite `tests`
+    #[arg(long, value_name = "DIR")]
+    deqp: Option<PathBuf>,
     /// Run only the cases that contain one of these
     #[arg(long, value_name = "TEXT", value_delimiter = ',')]
     only: Vec<String>,
@@ -70,9 +78,11 @@ impl Args {
                 (self.options.iter().cloned()).chain(more.iter().map(|&option| option.into())),
             ),
             executes,
+            is_peer: false,
         };
         let plain = entrant(gpu, &[], true);
-        match self.peer {
+        let [peer, ours] = match self.peer {
+            _ if self.suite == Suite::Scale => [entrant(gpu, &[], true), plain],
             Peer::Llvmpipe => [entrant(Contender::Llvmpipe, &[], true), plain],
             Peer::Honeykrisp => [
                 entrant(Contender::M1, &["--driver=mesa-vulkan"], false),
@@ -84,7 +94,14 @@ impl Args {
                 [plain, entrant(gpu, &[&option], true)]
             }
             Peer::OneThread => [entrant(gpu, &["--cpu-threads=1"], true), plain],
-        }
+        };
+        [
+            Entrant {
+                is_peer: true,
+                ..peer
+            },
+            ours,
+        ]
     }
 }
 
@@ -94,11 +111,11 @@ pub fn run(args: &Args) -> Result<()> {
         no_build: args.no_build,
     };
     let timer = Timer {
-        root: root::graphics()?,
+        root: args.suite.root(args)?,
         russet: build.build()?,
         seconds: args.seconds,
         frames: args.frames,
-        shader_cache: tempfile::tempdir_in(shell::target_folder())?,
+        scratch: tempfile::tempdir_in(shell::target_folder())?,
     };
     let mut cases = args.suite.cases(args, &timer)?;
     cases.retain(|case| {
@@ -125,11 +142,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     for (gpu, ratios) in args.gpu.iter().zip(ratios) {
         let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-        println!(
-            "{}: geometric mean {mean:.2} of {:?}",
-            gpu.name(),
-            args.peer
-        );
+        println!("{}: geometric mean {mean:.2}", gpu.name());
     }
     Ok(())
 }
@@ -144,7 +157,7 @@ fn print_row(case: &str, gpu: Contender, rounds: &[[Sample; 2]]) -> f64 {
     let middle = rounds.len() / 2;
     let speed = sorted(&|peer, ours| ours.frames_per_second / peer.frames_per_second);
     println!(
-        "{:<10} {:<7} {:>9.1} {:>9.1} {:>6.2} {:>13} {:>7.2} {:>10.2}",
+        "{:<10} {:<7} {:>9.1} {:>9.1} {:>6.3} {:>13} {:>7.2} {:>10.2}",
         case.split(':').next().unwrap_or(case),
         gpu.name(),
         sorted(&|peer, _| peer.frames_per_second)[middle],

@@ -24,7 +24,7 @@ exec chromium $root --disable-quic --no-first-run --disable-background-networkin
     --disable-sync --user-data-dir=/tmp/profile --enable-logging=stderr --disable-gpu-watchdog \
     --window-position=0,0 --window-size=1024,768 --remote-debugging-pipe --app="$0" "$@" 3<> requests 4> answers"#;
 
-const FIREFOX: &str = r#"
+pub const FIREFOX: &str = r#"
 mkdir /tmp/profile
 printf 'user_pref("%s", %s);\n' webgl.sanitize-unmasked-renderer false devtools.console.stdout.content true \
     browser.aboutwelcome.enabled false termsofuse.bypassNotification true \
@@ -91,6 +91,17 @@ fn compare(rig: &Rig, name: &str, draw: impl Fn(&Rig) -> Result<Picture>) -> Res
     Ok(())
 }
 
+/// The page's two canvases, once both are drawn.
+pub fn canvases(screen: &Picture) -> Result<Picture> {
+    let marker = screen.pixels.iter().position(|&pixel| pixel == MARKER);
+    let picture = marker.and_then(|marker| screen.crop(marker + screen.width, SCENE_PX));
+    let picture = picture.context("the page has not drawn")?;
+    // The page is white, and nothing in the scene is.
+    let blank = picture.count(|pixel| pixel == [255; 3]) > picture.pixels.len() / 100;
+    ensure!(!blank, "a canvas is blank");
+    Ok(picture)
+}
+
 /// `inspect` must be content too, while the scene is on the screen.
 fn scene(
     rig: &Rig,
@@ -102,13 +113,9 @@ fn scene(
     let mut previous = Picture::default();
     let program = [&["sh", "-c", script, &page], options].concat();
     let (picture, outcome) = screen::watch(rig, &program, |screen| {
-        let marker = screen.pixels.iter().position(|&pixel| pixel == MARKER);
-        let picture = marker.and_then(|marker| screen.crop(marker + screen.width, SCENE_PX));
-        let picture = picture.context("the page has not drawn")?;
-        // The page is white, and nothing in the scene is.
-        let blank = picture.count(|pixel| pixel == [255; 3]) > picture.pixels.len() / 100;
+        let picture = canvases(screen)?;
         ensure!(
-            std::mem::replace(&mut previous, picture.clone()) == picture && !blank,
+            std::mem::replace(&mut previous, picture.clone()) == picture,
             "the picture has not settled"
         );
         inspect().map(|()| picture)

@@ -21,7 +21,7 @@ wait"#;
 const LEVEL_FOR: Duration = Duration::from_secs(60);
 const MOST_GROWTH_KIB: u64 = 1024;
 
-const WORLD: [Patch; 2] = [
+pub const WORLD: [Patch; 2] = [
     (
         "sky",
         |[r, g, b]| b > 200 && b > g && g > r,

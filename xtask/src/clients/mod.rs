@@ -1,10 +1,10 @@
 //! Real programs on each virtual GPU. Each check covers the renderer's name, the pixels and the work done.
 
-mod browsers;
+pub mod browsers;
 mod dump;
-mod luanti;
-mod picture;
-mod screen;
+pub mod luanti;
+pub mod picture;
+pub mod screen;
 mod vulkan;
 mod weston;
 mod window;
@@ -34,7 +34,7 @@ pub struct Args {
     pub build: build::Args,
 }
 
-struct Rig<'a> {
+pub struct Rig<'a> {
     /// With none, programs are the host's own.
     root: Option<&'a Root>,
     russet: &'a Path,
@@ -105,7 +105,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// A file beside this one.
-fn source(name: &str) -> PathBuf {
+pub fn source(name: &str) -> PathBuf {
     shell::workspace().join("xtask/src/clients").join(name)
 }
 

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 
 use self::ledger::Ledger;
 use self::runner::Runner;
+pub use self::runner::{DEQP_OPTIONS, must_pass};
 use crate::contender::Contender;
 use crate::piglit::sample_key;
 use crate::{build, shell};
@@ -84,7 +85,7 @@ pub fn run(args: &Args) -> Result<()> {
     let runner = (!args.summary).then(|| Runner::new(args)).transpose()?;
     let (mut selected, mut unsettled) = (0, 0);
     for suite in &args.suite {
-        let list = runner::must_pass(&args.deqp, suite)?;
+        let list = must_pass(&args.deqp, suite)?;
         let cases = Vec::from_iter(list.split_whitespace().filter(|case| args.selects(case)));
         let folder = output.join(suite);
         let mut ledger = match args.resume || args.summary {

@@ -13,7 +13,7 @@ use crate::shell;
 
 const RUNNER_VERSION: &str = "0.24.0";
 const MUST_PASS: &str = "external/openglcts/data/gl_cts/data/mustpass/gles/aosp_mustpass/main";
-const DEQP_OPTIONS: [&str; 6] = [
+pub const DEQP_OPTIONS: [&str; 6] = [
     "--deqp-surface-type=pbuffer",
     "--deqp-surface-width=256",
     "--deqp-surface-height=256",
@@ -50,7 +50,6 @@ impl<'a> Runner<'a> {
             // So a case that makes the model complain counts as a crash, whatever it drew.
             options: [&["--abort-on-fault".into()], &args.options[..]].concat(),
         };
-        link_development_names(&runner.root)?;
         let renderer = args.gpu.run(
             runner.command(&[]),
             &runner.russet,
@@ -119,19 +118,6 @@ impl<'a> Runner<'a> {
 pub fn must_pass(deqp: &Path, suite: &str) -> Result<String> {
     let list = source_folder(deqp)?.join(format!("{MUST_PASS}/{suite}-main.txt"));
     fs::read_to_string(&list).with_context(|| format!("cannot read {}", list.display()))
-}
-
-/// dEQP opens libraries by the names that only their development packages have.
-fn link_development_names(root: &Root) -> Result<()> {
-    let folder = root
-        .path
-        .join(format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH));
-    for (name, version) in [("libEGL.so", 1), ("libGLESv2.so", 2)] {
-        if !folder.join(name).is_symlink() {
-            std::os::unix::fs::symlink(format!("{name}.{version}"), folder.join(name))?;
-        }
-    }
-    Ok(())
 }
 
 /// The source tree that a CMake build folder was configured from.

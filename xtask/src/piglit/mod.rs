@@ -2,7 +2,7 @@
 
 mod runner;
 
-pub use runner::home;
+pub use runner::{home, program_for};
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::contender::Contender;
-use crate::root;
+use crate::root::{self, Root};
 use crate::{build, shell};
 use runner::{Runner, Verdict};
 
@@ -59,18 +59,7 @@ pub fn run(args: &Args) -> Result<()> {
         jobs,
     };
 
-    let mut tests = Vec::new();
-    for folder in ["tests", "generated_tests"] {
-        for suite in SUITES {
-            find_tests(
-                &runner::home_on_host(&root),
-                &format!("{folder}/spec/{suite}"),
-                &mut tests,
-            )?;
-        }
-    }
-    tests.sort();
-    tests.retain(|test| sample_key(test, args.seed).is_multiple_of(args.one_in));
+    let mut tests = sample(&root, args.one_in, args.seed)?;
     tests.retain(|test| args.only.is_empty() || args.only.iter().any(|text| test.contains(text)));
     let baseline = baseline(&runner(Contender::Llvmpipe), &tests)?;
     tests.retain(|test| baseline[test]);
@@ -79,6 +68,23 @@ pub fn run(args: &Args) -> Result<()> {
         "no test is selected that llvmpipe passes"
     );
     report(args.gpu, &runner(args.gpu).run(&tests)?)
+}
+
+/// About one test in `one_in`, by its path within [`home`].
+pub fn sample(root: &Root, one_in: u64, seed: u64) -> Result<Vec<String>> {
+    let mut tests = Vec::new();
+    for folder in ["tests", "generated_tests"] {
+        for suite in SUITES {
+            find_tests(
+                &runner::home_on_host(root),
+                &format!("{folder}/spec/{suite}"),
+                &mut tests,
+            )?;
+        }
+    }
+    tests.sort();
+    tests.retain(|test| sample_key(test, seed).is_multiple_of(one_in));
+    Ok(tests)
 }
 
 fn find_tests(home: &Path, folder: &str, tests: &mut Vec<String>) -> Result<()> {

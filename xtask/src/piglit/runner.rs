@@ -137,7 +137,7 @@ impl Runner<'_> {
 }
 
 /// The runner for the API that a test requires.
-fn program_for(test: &[u8]) -> &'static str {
+pub fn program_for(test: &[u8]) -> &'static str {
     let text = String::from_utf8_lossy(test);
     let requirements = text
         .split("[require]")

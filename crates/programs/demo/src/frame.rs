@@ -106,7 +106,7 @@ pub fn draw(gpu: &Gpu, scene: &Scene, size_px: [u32; 2]) -> Result<Vec<[u8; 4]>>
         size_of::<Constants>(),
     )?;
     let description = PipelineDescription {
-        bindings,
+        layout: bindings.layout,
         vertex_shader: include_bytes!("../shaders/scene.vert.spv"),
         fragment_shader: include_bytes!("../shaders/scene.frag.spv"),
         attributes: &[
@@ -125,8 +125,8 @@ pub fn draw(gpu: &Gpu, scene: &Scene, size_px: [u32; 2]) -> Result<Vec<[u8; 4]>>
         color_and_resolve: Some((color, picture)),
     };
     let (shadow_pipeline, main_pipeline) = (
-        gpu.pipeline(&description, &shadow_pass)?,
-        gpu.pipeline(&description, &main_pass)?,
+        gpu.pipeline(&description, &shadow_pass.target())?,
+        gpu.pipeline(&description, &main_pass.target())?,
     );
 
     let draw_objects = |commands: &Commands, aspect| {

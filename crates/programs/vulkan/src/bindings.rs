@@ -25,9 +25,12 @@ impl Resource<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Layout(pub(super) vk::PipelineLayout);
+
 /// One descriptor set, and push constants.
 pub struct Bindings {
-    pub(super) layout: vk::PipelineLayout,
+    pub layout: Layout,
     pub(super) set: vk::DescriptorSet,
 }
 
@@ -47,26 +50,10 @@ impl Gpu {
             (binding, size)
         };
         let (bindings, sizes): (Vec<_>, Vec<_>) = (0..).zip(resources).map(describe).unzip();
-        let constants = [vk::PushConstantRange {
-            stage_flags: STAGES,
-            offset: 0,
-            size: push_constant_bytes as u32,
-        }];
+        let (layout, sets) = self.layout(&[bindings], push_constant_bytes)?;
         let device = &self.device;
         // SAFETY: the pool has room for the one set.
-        let (layout, set) = unsafe {
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-            let sets = [self.own(
-                device.create_descriptor_set_layout(&info, None)?,
-                Device::destroy_descriptor_set_layout,
-            )];
-            let info = vk::PipelineLayoutCreateInfo::default()
-                .set_layouts(&sets)
-                .push_constant_ranges(&constants);
-            let layout = self.own(
-                device.create_pipeline_layout(&info, None)?,
-                Device::destroy_pipeline_layout,
-            );
+        let set = unsafe {
             let info = vk::DescriptorPoolCreateInfo::default()
                 .max_sets(1)
                 .pool_sizes(&sizes);
@@ -77,12 +64,41 @@ impl Gpu {
             let info = vk::DescriptorSetAllocateInfo::default()
                 .descriptor_pool(pool)
                 .set_layouts(&sets);
-            (layout, device.allocate_descriptor_sets(&info)?[0])
+            device.allocate_descriptor_sets(&info)?[0]
         };
         for (binding, &resource) in (0..).zip(resources) {
             self.write_descriptor(set, binding, resource);
         }
         Ok(Bindings { layout, set })
+    }
+
+    /// Also gives the layout of each set.
+    pub fn layout(
+        &self,
+        sets: &[Vec<vk::DescriptorSetLayoutBinding>],
+        push_constant_bytes: usize,
+    ) -> Result<(Layout, Vec<vk::DescriptorSetLayout>)> {
+        let set_layout = |bindings: &Vec<_>| {
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(bindings);
+            // SAFETY: the description is complete.
+            let layout = unsafe { self.device.create_descriptor_set_layout(&info, None) }?;
+            Ok(self.own(layout, Device::destroy_descriptor_set_layout))
+        };
+        let sets = sets.iter().map(set_layout).collect::<Result<Vec<_>>>()?;
+        let constants = [vk::PushConstantRange {
+            stage_flags: STAGES,
+            offset: 0,
+            size: push_constant_bytes as u32,
+        }];
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .set_layouts(&sets)
+            .push_constant_ranges(&constants);
+        // SAFETY: the layouts of the sets are live.
+        let layout = unsafe { self.device.create_pipeline_layout(&info, None) }?;
+        Ok((
+            Layout(self.own(layout, Device::destroy_pipeline_layout)),
+            sets,
+        ))
     }
 
     fn write_descriptor(&self, set: vk::DescriptorSet, binding: u32, resource: Resource) {

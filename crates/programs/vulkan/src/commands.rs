@@ -5,7 +5,7 @@ use std::ops::Range;
 use ash::{Device, vk};
 
 use crate::bindings::STAGES;
-use crate::{Bindings, Buffer, Gpu, Image, Result};
+use crate::{Bindings, Buffer, Gpu, Image, Result, Target};
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
@@ -19,6 +19,19 @@ impl Pass<'_> {
     pub(super) fn area(&self) -> vk::Rect2D {
         let [width, height] = self.depth.description.size_px;
         vk::Extent2D { width, height }.into()
+    }
+
+    pub fn target(&self) -> Target {
+        let depth = &self.depth.description;
+        let colors = self
+            .color_and_resolve
+            .map(|(color, _)| color.description.format);
+        Target {
+            colors: Vec::from_iter(colors),
+            depth: depth.format,
+            samples: depth.samples,
+            size_px: depth.size_px,
+        }
     }
 }
 
@@ -172,7 +185,7 @@ impl Commands<'_> {
         // SAFETY: the set has the layout's own set layout.
         unsafe {
             self.device
-                .cmd_bind_descriptor_sets(self.buffer, point, layout, 0, &[set], &[])
+                .cmd_bind_descriptor_sets(self.buffer, point, layout.0, 0, &[set], &[])
         };
     }
 
@@ -185,7 +198,7 @@ impl Commands<'_> {
         // SAFETY: the constants are within the layout's range.
         unsafe {
             self.device
-                .cmd_push_constants(self.buffer, bindings.layout, STAGES, 0, constants)
+                .cmd_push_constants(self.buffer, bindings.layout.0, STAGES, 0, constants)
         };
     }
 
@@ -269,11 +282,27 @@ impl Commands<'_> {
     }
 
     pub fn draw(&self, bindings: &Bindings, constants: &[u8], indices: Range<u32>) {
+        self.draw_instances(bindings, constants, indices, 1);
+    }
+
+    pub fn draw_instances(
+        &self,
+        bindings: &Bindings,
+        constants: &[u8],
+        indices: Range<u32>,
+        instances: u32,
+    ) {
         self.push(bindings, constants);
         // SAFETY: a pass is running, and the indices are within what was bound.
         unsafe {
-            self.device
-                .cmd_draw_indexed(self.buffer, indices.len() as u32, 1, indices.start, 0, 0);
+            self.device.cmd_draw_indexed(
+                self.buffer,
+                indices.len() as u32,
+                instances,
+                indices.start,
+                0,
+                0,
+            );
         }
     }
 }

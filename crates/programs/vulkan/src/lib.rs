@@ -11,9 +11,9 @@ mod resources;
 use std::cell::{Cell, RefCell};
 
 use ash::vk;
-pub use bindings::{Bindings, Resource};
+pub use bindings::{Bindings, Layout, Resource};
 pub use commands::{Commands, Pass};
-pub use pipeline::PipelineDescription;
+pub use pipeline::{PipelineDescription, Target};
 pub use resources::{Buffer, Image, ImageDescription};
 
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +38,14 @@ impl Drop for Instance {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Features {
+    /// What this crate needs.
+    Few,
+    /// All of Vulkan 1.3's that the device has, but for robust access: for others' shaders.
+    All,
+}
+
 pub struct Gpu {
     pub name: String,
     device: ash::Device,
@@ -53,6 +61,16 @@ impl Gpu {
     /// # Safety
     /// `get_instance_proc_addr` must be a Vulkan implementation's.
     pub unsafe fn open(get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::open_with(get_instance_proc_addr, Features::Few) }
+    }
+
+    /// # Safety
+    /// As for [`Self::open`].
+    pub unsafe fn open_with(
+        get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+        wanted: Features,
+    ) -> Result<Self> {
         let application = vk::ApplicationInfo::default()
             .application_name(c"russet")
             .api_version(vk::API_VERSION_1_3);
@@ -94,13 +112,28 @@ impl Gpu {
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(queue_family)
             .queue_priorities(&[1.0])];
-        let features = vk::PhysicalDeviceFeatures::default().sampler_anisotropy(true);
+        let mut features = vk::PhysicalDeviceFeatures::default().sampler_anisotropy(true);
+        let mut features11 = vk::PhysicalDeviceVulkan11Features::default();
+        let mut features12 = vk::PhysicalDeviceVulkan12Features::default();
         let mut features13 = vk::PhysicalDeviceVulkan13Features::default()
             .dynamic_rendering(true)
             .synchronization2(true);
+        if wanted == Features::All {
+            let mut all = vk::PhysicalDeviceFeatures2::default()
+                .push_next(&mut features11)
+                .push_next(&mut features12)
+                .push_next(&mut features13);
+            // SAFETY: this only queries the instance's own device.
+            unsafe { instance.0.get_physical_device_features2(physical, &mut all) };
+            features = all.features.robust_buffer_access(false);
+            features13.robust_image_access = vk::FALSE;
+            [features11.p_next, features12.p_next, features13.p_next] = [std::ptr::null_mut(); 3];
+        }
         let info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
             .enabled_features(&features)
+            .push_next(&mut features11)
+            .push_next(&mut features12)
             .push_next(&mut features13);
         // SAFETY: the queue family exists; a missing feature is an error, not undefined.
         let device = unsafe { instance.0.create_device(physical, &info, None) }?;

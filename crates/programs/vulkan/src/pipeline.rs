@@ -4,16 +4,24 @@ use std::io::Cursor;
 
 use ash::{Device, vk};
 
-use crate::{Bindings, Error, Gpu, Pass, Result};
+use crate::{Bindings, Error, Gpu, Layout, Result};
 
 pub struct PipelineDescription<'a> {
-    pub bindings: &'a Bindings,
+    pub layout: Layout,
     pub vertex_shader: &'a [u8],
-    /// Not used by a pass without colour.
+    /// Not used for a target without colour.
     pub fragment_shader: &'a [u8],
     /// The format and byte offset of each location.
     pub attributes: &'a [(vk::Format, usize)],
     pub stride_bytes: usize,
+}
+
+/// What a pipeline draws to.
+pub struct Target {
+    pub colors: Vec<vk::Format>,
+    pub depth: vk::Format,
+    pub samples: vk::SampleCountFlags,
+    pub size_px: [u32; 2],
 }
 
 impl Gpu {
@@ -39,7 +47,7 @@ impl Gpu {
     pub fn compute_pipeline(&self, bindings: &Bindings, spirv: &[u8]) -> Result<vk::Pipeline> {
         let info = vk::ComputePipelineCreateInfo::default()
             .stage(self.stage(vk::ShaderStageFlags::COMPUTE, spirv)?)
-            .layout(bindings.layout);
+            .layout(bindings.layout.0);
         // SAFETY: the stage and the layout are live.
         let pipelines = unsafe {
             self.device
@@ -51,13 +59,15 @@ impl Gpu {
         ))
     }
 
-    /// A pipeline that draws opaque, two-sided, depth-tested triangles over the whole of `pass`.
-    pub fn pipeline(&self, description: &PipelineDescription, pass: &Pass) -> Result<vk::Pipeline> {
+    /// A pipeline that draws opaque, two-sided, depth-tested triangles over the whole target.
+    pub fn pipeline(
+        &self,
+        description: &PipelineDescription,
+        target: &Target,
+    ) -> Result<vk::Pipeline> {
         let mut stages = vec![self.stage(vk::ShaderStageFlags::VERTEX, description.vertex_shader)?];
-        let mut formats = Vec::new();
-        if let Some((color, _)) = pass.color_and_resolve {
+        if !target.colors.is_empty() {
             stages.push(self.stage(vk::ShaderStageFlags::FRAGMENT, description.fragment_shader)?);
-            formats.push(color.description.format);
         }
         let attribute = |(location, &(format, offset))| vk::VertexInputAttributeDescription {
             location,
@@ -75,14 +85,13 @@ impl Gpu {
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
 
-        let depth_image = &pass.depth.description;
-        let [width, height] = depth_image.size_px.map(|side| side as f32);
+        let [width, height] = target.size_px;
         let (viewports, scissors) = (
             [vk::Viewport::default()
-                .width(width)
-                .height(height)
+                .width(width as f32)
+                .height(height as f32)
                 .max_depth(1.0)],
-            [pass.area()],
+            [vk::Extent2D { width, height }.into()],
         );
         let viewport = vk::PipelineViewportStateCreateInfo::default()
             .viewports(&viewports)
@@ -90,8 +99,8 @@ impl Gpu {
         let raster = vk::PipelineRasterizationStateCreateInfo::default()
             .front_face(vk::FrontFace::COUNTER_CLOCKWISE)
             .line_width(1.0);
-        let multisample = vk::PipelineMultisampleStateCreateInfo::default()
-            .rasterization_samples(depth_image.samples);
+        let multisample =
+            vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(target.samples);
         let depth = vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(true)
             .depth_write_enable(true)
@@ -99,12 +108,12 @@ impl Gpu {
         let writes = vec![
             vk::PipelineColorBlendAttachmentState::default()
                 .color_write_mask(vk::ColorComponentFlags::RGBA);
-            formats.len()
+            target.colors.len()
         ];
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
-            .color_attachment_formats(&formats)
-            .depth_attachment_format(depth_image.format);
+            .color_attachment_formats(&target.colors)
+            .depth_attachment_format(target.depth);
 
         let info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
@@ -115,7 +124,7 @@ impl Gpu {
             .multisample_state(&multisample)
             .depth_stencil_state(&depth)
             .color_blend_state(&blend)
-            .layout(description.bindings.layout)
+            .layout(description.layout.0)
             .push_next(&mut rendering);
         // SAFETY: every state that the pipeline needs is given, and outlives the call.
         let pipelines = unsafe {

@@ -1,4 +1,4 @@
-//! Many small draws, with another pipeline and descriptor set for each.
+//! A grid of cells: one draw for each, with another pipeline and descriptor set, or one for all.
 
 use anyhow::Result;
 use ash::vk;
@@ -8,8 +8,6 @@ use zerocopy::IntoBytes;
 
 use crate::Rig;
 
-/// Each draw covers one pixel of a square.
-const SIDE: u32 = 100;
 const COLOR: vk::Format = vk::Format::R8G8B8A8_UNORM;
 const CORNERS: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]];
 const INDICES: [u16; 6] = [0, 1, 2, 2, 1, 3];
@@ -17,12 +15,19 @@ const MATERIALS: [[u8; 4]; 3] = [[255, 0, 0, 255], [255, 255, 0, 255], [0, 51, 2
 /// The second swaps red and blue.
 const SHADERS: [&str; 2] = ["plain.frag", "swapped.frag"];
 
-pub fn grid(rig: &Rig) -> Result<()> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Draws {
+    OneForEach,
+    OneForAll,
+}
+
+/// Each cell is two triangles that cover one pixel of a square.
+pub fn grid(rig: &Rig, side: u32, draws: Draws) -> Result<()> {
     let gpu = &rig.gpu;
     let image = |format, samples, usage| {
         gpu.image(ImageDescription {
             samples,
-            ..ImageDescription::plain(format, [SIDE; 2], usage)
+            ..ImageDescription::plain(format, [side; 2], usage)
         })
     };
     let [one, four] = [vk::SampleCountFlags::TYPE_1, vk::SampleCountFlags::TYPE_4];
@@ -49,27 +54,37 @@ pub fn grid(rig: &Rig) -> Result<()> {
     let mut pipelines = Vec::new();
     for shader in SHADERS {
         let description = PipelineDescription {
-            bindings: &materials[0],
+            layout: materials[0].layout,
             vertex_shader: &rig.shader("cell.vert")?,
             fragment_shader: &rig.shader(shader)?,
             attributes: &[(vk::Format::R32G32_SFLOAT, 0)],
             stride_bytes: size_of_val(&CORNERS[0]),
         };
-        pipelines.push(gpu.pipeline(&description, &pass)?);
+        pipelines.push(gpu.pipeline(&description, &pass.target())?);
     }
 
     rig.time(&[color, depth, picture], |commands| {
         commands.bind(&materials[0], &vertices, &indices);
         commands.render(&pass, pipelines[0], || {
-            for cell in 0..SIDE * SIDE {
+            if draws == Draws::OneForAll {
+                let indices = 0..INDICES.len() as u32;
+                return commands.draw_instances(
+                    &materials[0],
+                    [0, side].as_bytes(),
+                    indices,
+                    side * side,
+                );
+            }
+            for cell in 0..side * side {
                 let material = &materials[cell as usize % MATERIALS.len()];
                 commands.switch(pipelines[cell as usize % SHADERS.len()], material);
-                commands.draw(material, [cell, SIDE].as_bytes(), 0..INDICES.len() as u32);
+                commands.draw(material, [cell, side].as_bytes(), 0..INDICES.len() as u32);
             }
         });
     })?;
 
-    let expected = (0..(SIDE * SIDE) as usize).flat_map(|cell| {
+    let expected = (0..(side * side) as usize).flat_map(|cell| {
+        let cell = if draws == Draws::OneForAll { 0 } else { cell };
         let [r, g, b, a] = MATERIALS[cell % MATERIALS.len()];
         [[r, g, b, a], [b, g, r, a]][cell % SHADERS.len()]
     });

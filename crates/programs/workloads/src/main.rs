@@ -1,17 +1,21 @@
 //! Vulkan programs for `cargo xtask bench`, which run on whatever driver the loader finds.
 //!
-//! `russet-workloads NAME SHADERS SECONDS [unchecked]` repeats one for that long, with the SPIR-V in
-//! the folder SHADERS. It prints the device's name and the time of one run, and fails if the results
-//! are wrong. A GPU that executes nothing needs `unchecked`.
+//! `russet-workloads NAME[:SIDE] SHADERS SECONDS [unchecked]` repeats one for that long, with the
+//! SPIR-V in the folder SHADERS. It prints the device's name and the time of one run, and fails if
+//! the results are wrong. A GPU that executes nothing needs `unchecked`.
 
 mod compute;
 mod draws;
+mod pipelines;
+mod reflection;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use russet_vulkan_client::{Commands, Gpu, Image};
+use russet_vulkan_client::{Commands, Features, Gpu, Image};
+
+use self::draws::Draws;
 
 pub struct Rig {
     gpu: Gpu,
@@ -53,22 +57,30 @@ fn main() -> Result<()> {
     let [name, shaders, seconds, rest @ ..] = &arguments[..] else {
         bail!("usage: russet-workloads NAME SHADERS SECONDS [unchecked]");
     };
-    let workload = match name.as_str() {
-        "matrix" => compute::matrix,
-        "reduction" => compute::reduction,
-        "mandelbrot" => compute::mandelbrot,
-        "draws" => draws::grid,
-        _ => bail!("there is no workload {name}"),
+    let (name, side) = name.split_once(':').unwrap_or((name, "100"));
+    let features = if name == "pipelines" {
+        Features::All
+    } else {
+        Features::Few
     };
     // SAFETY: the Vulkan loader's initialisers are harmless.
     let loader = unsafe { libloading::Library::new("libvulkan.so.1") }?;
     // SAFETY: that is the symbol's type, and the loader outlives the device.
-    let gpu = unsafe { Gpu::open(*loader.get(c"vkGetInstanceProcAddr")?) }?;
+    let gpu = unsafe { Gpu::open_with(*loader.get(c"vkGetInstanceProcAddr")?, features) }?;
     println!("Device: {}", gpu.name);
-    workload(&Rig {
+    let rig = &Rig {
         gpu,
         shaders: shaders.into(),
         duration: Duration::try_from_secs_f32(seconds.parse()?)?,
         is_checked: rest != ["unchecked"],
-    })
+    };
+    match name {
+        "matrix" => compute::matrix(rig),
+        "reduction" => compute::reduction(rig),
+        "mandelbrot" => compute::mandelbrot(rig),
+        "draws" => draws::grid(rig, side.parse()?, Draws::OneForEach),
+        "triangles" => draws::grid(rig, side.parse()?, Draws::OneForAll),
+        "pipelines" => pipelines::create_all(rig),
+        _ => bail!("there is no workload {name}"),
+    }
 }

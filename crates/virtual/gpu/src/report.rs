@@ -14,6 +14,10 @@ pub struct Statistics {
     pub partial_renders: u64,
     /// Machine instructions, counted once for each SIMD group that executes them.
     pub instructions: u64,
+    /// Those of the vertex and fragment shaders of draws.
+    pub draw_instructions: u64,
+    /// Those of `draw_instructions` that interpolate, export, pack, access the tile or wait.
+    pub interface_instructions: u64,
     pub faults: u64,
     /// Each place is warned of once.
     pub warnings: u64,

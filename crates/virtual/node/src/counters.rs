@@ -53,6 +53,10 @@ counters! {
     warnings,
     /// Processes that could not add their submissions to the capture.
     capture_failures,
+    /// The instructions of draws' vertex and fragment shaders.
+    draw_instructions,
+    /// Those among them that interpolate, export, pack, access the tile or wait.
+    interface_instructions,
 }
 
 impl Counters {

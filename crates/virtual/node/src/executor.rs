@@ -119,6 +119,8 @@ impl Executor {
             dispatches: done.dispatches,
             partial_renders: done.partial_renders,
             instructions: done.instructions,
+            draw_instructions: done.draw_instructions,
+            interface_instructions: done.interface_instructions,
             faults: fault.is_some().into(),
             warnings: done.warnings,
             ..Totals::default()

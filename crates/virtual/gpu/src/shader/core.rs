@@ -28,6 +28,8 @@ pub struct Core<'a> {
 
 pub struct InstructionCount {
     total: u64,
+    of_draws: u64,
+    interface: u64,
     next_check: u64,
 }
 
@@ -39,6 +41,8 @@ impl<'a> Core<'a> {
             textures: TextureUnit::new(job.memory, job.generation(), job.texture_options()),
             instructions: InstructionCount {
                 total: 0,
+                of_draws: 0,
+                interface: 0,
                 next_check: INSTRUCTIONS_PER_CHECK,
             },
             variants: FxHashMap::default(),
@@ -96,7 +100,10 @@ impl<'a> Core<'a> {
 
 impl Drop for Core<'_> {
     fn drop(&mut self) {
-        lock(&self.job.gpu.report).statistics.instructions += self.instructions.total;
+        let statistics = &mut lock(&self.job.gpu.report).statistics;
+        statistics.instructions += self.instructions.total;
+        statistics.draw_instructions += self.instructions.of_draws;
+        statistics.interface_instructions += self.instructions.interface;
     }
 }
 
@@ -174,6 +181,11 @@ impl<'a> Run<'a> {
             ),
         };
         count.total += instructions;
+        let interface = group.take_interface_instructions();
+        if matches!(self.unit, Unit::Shader(Stage::Vertex | Stage::Fragment)) {
+            count.of_draws += instructions;
+            count.interface += interface;
+        }
         let outcome = outcome.map_err(|trap| self.job.describe(self.unit, shader.locate(trap)))?;
         if count.total >= count.next_check {
             count.next_check = count.total + INSTRUCTIONS_PER_CHECK;

@@ -12,6 +12,7 @@ pub struct Group {
     pub(crate) frame: Vec<Lanes>,
     pub(crate) storage: Storage,
     pub(crate) watchdog: Watchdog,
+    pub(crate) interface_instructions: u64,
     /// Where to go on; `None` once the program has stopped.
     pub(crate) resume: Option<BlockId>,
 }
@@ -97,5 +98,11 @@ impl Group {
     #[inline]
     pub fn take_instructions(&mut self) -> u64 {
         self.watchdog.take_instructions()
+    }
+
+    /// The same for those that [`russet_lanes::Builder::interface_instruction`] named.
+    #[inline]
+    pub fn take_interface_instructions(&mut self) -> u64 {
+        std::mem::take(&mut self.interface_instructions)
     }
 }

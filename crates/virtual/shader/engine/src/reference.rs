@@ -27,6 +27,7 @@ pub fn run(
                 cause,
             })?;
         group.watchdog.fuel -= i64::from(block.instructions);
+        group.interface_instructions += u64::from(block.interface_instructions);
         evaluate(block, &mut values, group, context, host)?;
         for &(slot, value) in &block.sets {
             group.frame[slot.index()] = values[value.index()];

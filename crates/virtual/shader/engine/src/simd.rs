@@ -25,6 +25,7 @@ pub fn run(
                 cause,
             })?;
         group.watchdog.fuel -= i64::from(block.instructions);
+        group.interface_instructions += u64::from(block.interface_instructions);
         for phase in &block.phases {
             run_steps(&phase.steps, &block.places, &mut group.frame, context);
             perform_all(plan.level, &phase.effects, group, context, host)?;

@@ -109,7 +109,9 @@ pub struct Block {
     pub exit: Exit,
     /// How many machine instructions the block stands for.
     pub instructions: u32,
-    /// The last of them.
+    /// How many of them [`crate::Builder::interface_instruction`] named.
+    pub interface_instructions: u32,
+    /// The last machine instruction.
     pub at: GpuVa,
 }
 

@@ -11,6 +11,13 @@ use russet_memory::GpuVa;
 
 use crate::flow::{Flow, Site};
 
+#[rustfmt::skip]
+const INTERFACE: [Op; 12] = {
+    use Op::*;
+    [Iterate, IterateProjected, LoadPlane, StoreOutput, NoOutputs, LoadTile, StoreTile, WaitPixel,
+     ReleasePixel, SampleMask, EmitDepthStencil, Wait]
+};
+
 /// The samples of a fragment that the shader has not killed.
 pub const COVERAGE: Word = Word::State(u16::MAX);
 
@@ -132,6 +139,9 @@ impl Lifter<'_> {
             return Err(Cause::rule(format!(
                 "names the misaligned register {operand}"
             )));
+        }
+        if INTERFACE.contains(&i.op()) {
+            self.b.interface_instruction();
         }
         match i.op() {
             ReadSpecial => self.read_special(i)?,

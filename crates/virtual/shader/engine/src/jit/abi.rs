@@ -41,7 +41,11 @@ pub struct Environment {
     pub constants: *const Lanes,
     pub parameters: *const u32,
     pub windows: *const Window<'static>,
+    pub threadgroup: *const u8,
+    /// Below 2^31, since gathers take signed offsets.
+    pub threadgroup_bytes: u32,
     pub fuel: i64,
+    pub interface_instructions: u64,
     pub threads: LaneMask,
     /// Slices from this lane on hold no thread, and are skipped.
     pub lane_end: u32,
@@ -65,13 +69,23 @@ impl Environment {
             parameters: context.resources.parameters.as_ptr(),
             windows: context.resources.windows.as_ptr().cast(),
             constants: constants.as_ptr(),
+            threadgroup: std::ptr::null(),
+            threadgroup_bytes: 0,
             fuel: 0,
+            interface_instructions: 0,
             threads,
             lane_end: LaneMask::BITS - threads.leading_zeros(),
             taken: 0,
             shader_float_mode: RUST_FLOAT_MODE | DENORMALS_ARE_ZERO | FLUSH_TO_ZERO,
             rust_float_mode: RUST_FLOAT_MODE,
         }
+    }
+
+    /// Effects write this memory, so it is borrowed afresh for each call.
+    #[inline]
+    pub fn borrow_threadgroup(&mut self, memory: &[u8]) {
+        self.threadgroup = memory.as_ptr();
+        self.threadgroup_bytes = memory.len().min(i32::MAX as usize) as u32;
     }
 }
 

@@ -6,7 +6,7 @@ use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand, Register};
 use russet_lanes::Lanes;
 use rustc_hash::FxHashMap;
 
-use super::abi;
+use super::abi::{self, field};
 use super::encodings::{self as x86, Vector};
 use crate::HostIsa;
 
@@ -121,6 +121,28 @@ impl Assembler {
 
     pub fn slice_lanes(&self) -> usize {
         if self.isa == HostIsa::Avx512 { 16 } else { 8 }
+    }
+
+    /// Starts a loop over the slices that hold a thread, and gives its top.
+    pub fn start_slices(&mut self) -> u32 {
+        let first_lane = abi::FIRST_LANE_LOW;
+        self.emit(Instruction::with2(
+            Code::Xor_r32_rm32,
+            first_lane,
+            first_lane,
+        ));
+        self.offset()
+    }
+
+    pub fn end_slices(&mut self, top: u32) {
+        let (first_lane, step) = (abi::FIRST_LANE_LOW, self.slice_lanes() as i32);
+        self.emit(Instruction::with2(Code::Add_rm32_imm8, first_lane, step));
+        self.emit(Instruction::with2(
+            Code::Cmp_r32_rm32,
+            first_lane,
+            field!(lane_end),
+        ));
+        self.emit(Instruction::with_branch(Code::Jb_rel32_64, top.into()));
     }
 
     pub fn register_count(&self) -> u8 {

@@ -1,5 +1,7 @@
 //! Lays out a program's machine code: the entry, each phase's loop over slices, and the branches.
 
+use std::ops::Range;
+
 use iced_x86::{Code, IcedError, Instruction, MemoryOperand, Register};
 use russet_lanes::{BlockId, Exit, Lanes, Op, Value};
 
@@ -7,11 +9,11 @@ use super::abi::{self, field};
 use super::assembler::{Assembler, Jump};
 use super::registers::Registers;
 use super::select::emit_step;
+use super::threadgroup::Load;
 use crate::HostIsa;
-use crate::plan::{Place, Plan, PlannedBlock, Step, Work};
+use crate::plan::{Place, Plan, PlannedBlock, PlannedEffect, Step, Work};
 
 /// Why the code returned. `resume` is the offset to go on at.
-#[derive(Clone, Copy)]
 pub enum Pause {
     Stop,
     Barrier(BlockId),
@@ -23,6 +25,7 @@ pub enum Pause {
     Effects {
         block: usize,
         phase: usize,
+        effects: Range<usize>,
         resume: Option<u32>,
     },
 }
@@ -115,6 +118,14 @@ impl Compiler {
     /// Gives the offset at which the block is entered.
     fn block(&mut self, index: usize, block: &PlannedBlock, starts_loop: bool) -> u32 {
         let entry = self.asm.offset();
+        if block.interface_instructions > 0 {
+            let count = block.interface_instructions.cast_signed();
+            self.asm.emit(Instruction::with2(
+                Code::Add_rm64_imm32,
+                field!(interface_instructions),
+                count,
+            ));
+        }
         self.asm.emit(Instruction::with2(
             Code::Sub_rm64_imm32,
             field!(fuel),
@@ -136,19 +147,41 @@ impl Compiler {
                 _ => None,
             };
             self.slices(&phase.steps, &block.places, condition);
-            if !phase.effects.is_empty() {
-                let is_end =
-                    block.exit == Exit::Stop && rest.iter().all(|phase| phase.effects.is_empty());
-                let resume = (!is_end).then_some(self.asm.offset() + PAUSE_BYTES);
-                self.pause(Pause::Effects {
-                    block: index,
-                    phase: number,
-                    resume,
-                });
-            }
+            let is_end =
+                block.exit == Exit::Stop && rest.iter().all(|phase| phase.effects.is_empty());
+            self.effects(index, number, &phase.effects, is_end);
         }
         self.exit(index, block.exit);
         entry
+    }
+
+    /// Pauses once for each run of effects that only Rust can perform.
+    fn effects(&mut self, block: usize, phase: usize, effects: &[PlannedEffect], is_end: bool) {
+        let pause = |this: &mut Self, effects: Range<usize>, is_end: bool| {
+            if !effects.is_empty() {
+                let resume = (!is_end).then_some(this.asm.offset() + PAUSE_BYTES);
+                this.pause(Pause::Effects {
+                    block,
+                    phase,
+                    effects,
+                    resume,
+                });
+            }
+        };
+        let mut first = 0;
+        for (index, effect) in effects.iter().enumerate() {
+            let Some(load) = Load::of(effect) else {
+                continue;
+            };
+            pause(self, first..index, false);
+            first = index + 1;
+            let failures = load.emit(&mut self.asm);
+            let done = self.asm.jump(Code::Jmp_rel32_64);
+            failures.into_iter().for_each(|jump| self.asm.land(jump));
+            pause(self, index..first, false);
+            self.asm.land(done);
+        }
+        pause(self, first..effects.len(), is_end);
     }
 
     fn exit(&mut self, index: usize, exit: Exit) {
@@ -186,19 +219,10 @@ impl Compiler {
             return;
         }
         let (asm, first_lane) = (&mut self.asm, abi::FIRST_LANE_LOW);
-        asm.emit(Instruction::with2(
-            Code::Xor_r32_rm32,
-            first_lane,
-            first_lane,
-        ));
         if condition.is_some() {
-            asm.emit(Instruction::with2(
-                Code::Mov_rm32_r32,
-                field!(taken),
-                first_lane,
-            ));
+            asm.emit(Instruction::with2(Code::Mov_rm32_imm32, field!(taken), 0));
         }
-        let top = asm.offset();
+        let top = asm.start_slices();
         if steps.iter().any(|step| {
             matches!(
                 step.work,
@@ -239,17 +263,7 @@ impl Compiler {
                 Register::EAX,
             ));
         }
-        asm.emit(Instruction::with2(
-            Code::Add_rm32_imm8,
-            first_lane,
-            asm.slice_lanes() as i32,
-        ));
-        asm.emit(Instruction::with2(
-            Code::Cmp_r32_rm32,
-            first_lane,
-            field!(lane_end),
-        ));
-        asm.emit(Instruction::with_branch(Code::Jb_rel32_64, top.into()));
+        asm.end_slices(top);
     }
 
     /// Takes [`PAUSE_BYTES`].

@@ -24,6 +24,7 @@ vectors! {
     LOAD        VEX_Vmovups_ymm_ymmm256               EVEX_Vmovups_zmm_k1z_zmmm512;
     STORE       VEX_Vmovups_ymmm256_ymm               EVEX_Vmovups_zmmm512_k1z_zmm;
     BROADCAST   VEX_Vbroadcastss_ymm_m32              EVEX_Vbroadcastss_zmm_k1z_xmmm32;
+    BROADCAST_LOWEST VEX_Vbroadcastss_ymm_xmm         EVEX_Vbroadcastss_zmm_k1z_xmmm32;
     INSERT_QUAD VEX_Vinsertf128_ymm_ymm_xmmm128_imm8  EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8;
     FILL_QUADS  VEX_Vbroadcastf128_ymm_m128           EVEX_Vbroadcastf32x4_zmm_k1z_m128;
     PERMUTE     VEX_Vpermilps_ymm_ymmm256_imm8        EVEX_Vpermilps_zmm_k1z_zmmm512b32_imm8;

@@ -1,7 +1,8 @@
 //! The x86-64 JIT.
 //!
 //! Steps and branches become machine code, which takes each phase one slice of lanes at a time (8
-//! with AVX2, 16 with AVX-512) with values in host registers. At effects it returns to Rust.
+//! with AVX2, 16 with AVX-512) with values in host registers. At nearly all effects it returns to
+//! Rust.
 //!
 //! Invariant: generated code touches the frame, the uniforms, the parameters, the constants and the
 //! coefficients at offsets fixed when it is made. It bounds any index from a shader before using it.
@@ -14,6 +15,7 @@ mod encodings;
 mod registers;
 mod resources;
 mod select;
+mod threadgroup;
 
 use russet_lanes::{BlockId, Host, Lanes, Program, ResourceCounts, Trap};
 
@@ -86,6 +88,7 @@ impl Jit {
         let mut entry = self.entries[first.index()];
         loop {
             environment.fuel = group.watchdog.fuel;
+            environment.borrow_threadgroup(context.threadgroup);
             // SAFETY: the entry is one of this code's; the frame, the resources and each quad's
             // coefficients are as large as the plan needs, and the environment's other pointers
             // are borrowed above.
@@ -94,6 +97,7 @@ impl Jit {
                     .call(group.frame.as_mut_ptr(), &mut environment, entry)
             };
             group.watchdog.fuel = environment.fuel;
+            group.interface_instructions += std::mem::take(&mut environment.interface_instructions);
             entry = match self.pauses[pause as usize] {
                 Pause::Stop => return Ok(None),
                 Pause::Barrier(next) => return Ok(Some(next)),
@@ -110,11 +114,12 @@ impl Jit {
                 Pause::Effects {
                     block,
                     phase,
+                    ref effects,
                     resume,
                 } => {
                     perform_all(
                         plan.level,
-                        &plan.blocks[block].phases[phase].effects,
+                        &plan.blocks[block].phases[phase].effects[effects.clone()],
                         group,
                         context,
                         host,

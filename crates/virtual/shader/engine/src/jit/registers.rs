@@ -5,10 +5,9 @@ use iced_x86::MemoryOperand;
 use russet_lanes::Value;
 use rustc_hash::FxHashMap;
 
-use super::abi;
 use super::assembler::{Assembler, Reg, Source};
 use super::encodings as x86;
-use super::resources::parameter;
+use super::resources::{parameter, uniform};
 use crate::plan::{Place, Step};
 
 /// Never allocated: an operation may use them between reading its operands and writing its result.
@@ -112,11 +111,7 @@ impl<'a> Registers<'a> {
     }
 
     pub fn broadcast_uniform(&mut self, target: Reg, word: u8) {
-        self.assembler.unary(
-            x86::BROADCAST,
-            target,
-            MemoryOperand::with_base_displ(abi::UNIFORMS, 4 * i64::from(word)),
-        );
+        self.assembler.unary(x86::BROADCAST, target, uniform(word));
     }
 
     /// A register for the step's result. It may be one whose operand is read for the last time.

@@ -1,4 +1,4 @@
-//! Reads of parameters and windows.
+//! Reads of uniforms, parameters and windows.
 
 use iced_x86::{Code, Instruction, MemoryOperand, Register};
 use russet_memory::Window;
@@ -8,6 +8,10 @@ use super::assembler::{Assembler, Jump, Reg};
 use super::encodings as x86;
 use super::registers::SCRATCH;
 use crate::HostIsa;
+
+pub fn uniform(index: u8) -> MemoryOperand {
+    MemoryOperand::with_base_displ(abi::UNIFORMS, 4 * i64::from(index))
+}
 
 pub fn parameter(index: u16) -> MemoryOperand {
     MemoryOperand::with_base_displ(abi::PARAMETERS, 4 * i64::from(index))

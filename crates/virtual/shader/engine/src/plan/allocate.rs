@@ -56,6 +56,7 @@ pub fn allocate(
         places: allocator.places,
         exit,
         instructions: block.instructions,
+        interface_instructions: block.interface_instructions,
         at: block.at,
     }
 }

@@ -72,6 +72,7 @@ pub struct PlannedBlock {
     pub places: Vec<Place>,
     pub exit: Exit,
     pub instructions: u32,
+    pub interface_instructions: u32,
     pub at: GpuVa,
 }
 

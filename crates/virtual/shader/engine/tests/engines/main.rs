@@ -6,3 +6,4 @@ mod operations;
 mod random;
 mod rig;
 mod special_functions;
+mod threadgroup;

@@ -190,6 +190,7 @@ fn sweep(block: &Block, live_out: &Slots, renumber: &mut impl FnMut(Slot) -> Slo
     let needed = needed_values(block, live_out);
     let mut swept = Block {
         instructions: block.instructions,
+        interface_instructions: block.interface_instructions,
         exit: block.exit,
         ..empty_block(block.at)
     };

@@ -79,6 +79,12 @@ impl Builder {
         self.trace_step();
     }
 
+    /// Says that the current instruction interpolates, exports, packs, accesses the tile or waits.
+    /// The generations differ in those, so comparisons of their code leave them out.
+    pub fn interface_instruction(&mut self) {
+        self.current.interface_instructions += 1;
+    }
+
     /// Makes each lane's frame at least this large, whatever the launch says.
     pub fn reserve_private(&mut self, bytes: usize) {
         self.private_bytes = self.private_bytes.max(bytes);
@@ -194,6 +200,7 @@ fn empty_block(at: GpuVa) -> Block {
         sets: Vec::new(),
         exit: Exit::Stop,
         instructions: 0,
+        interface_instructions: 0,
         at,
     }
 }

@@ -12,8 +12,8 @@ mod texture;
 
 use std::ops::{Deref, DerefMut};
 
-use russet_isa::Named;
 use russet_isa::apple9::{Barrier, DEPTH_TEST_DOMAIN, Field, Instruction, Op};
+use russet_isa::{File, Named};
 use russet_lanes::{Builder, Cause, Stage};
 use russet_lift::Core;
 
@@ -74,6 +74,9 @@ impl Lifter {
     /// Lifts everything but the effect of jumps and stops, which belongs to the walk over the code.
     pub fn operation(&mut self, i: &Instruction) -> Outcome {
         use Op::*;
+        if is_interface(i) {
+            self.b.interface_instruction();
+        }
         match i.op() {
             Fadd | Fmul | Ffma | Hadd | Hmul | Hfma | FmulCoefficient | Rcp | Rsqrt
             | SqrtFactor | SinFactor | Exp2 | Log2 | Rint | Floor | Ceil | Trunc | Dfdx | Dfdy => {
@@ -132,6 +135,30 @@ impl Lifter {
         } else {
             Err(Cause::WrongStage(what))
         }
+    }
+}
+
+fn is_interface(i: &Instruction) -> bool {
+    use Op::*;
+    match i.op() {
+        Iterate
+        | LoadCoefficient
+        | InterpolationPosition
+        | FmulCoefficient
+        | StoreVarying
+        | PackNorm
+        | UnpackNorm
+        | PackFormat
+        | UnpackFormat
+        | TileLoad
+        | TileStore
+        | BeginTile
+        | EndTile
+        | WriteCoverage
+        | DepthStore
+        | Wait => true,
+        Mov | Zero => i.operand(0).file == File::Export,
+        _ => false,
     }
 }
 
