@@ -57,14 +57,19 @@ fn build_libraries(out: &Path) -> Result<Vec<PathBuf>, Box<dyn Error>> {
         "macos" => (ON_MACOS, "dylib"),
         _ => (ON_LINUX, "so"),
     };
-    let status = Command::new(env::var("CARGO")?)
-        .args(["build", "--release", "--target", &target, "--target-dir"])
-        .arg(&folder)
-        .args(packages.iter().flat_map(|package| ["--package", package]))
-        .env_remove("RUSTC_WORKSPACE_WRAPPER")
-        .status()?;
-    if !status.success() {
-        return Err("building the embedded libraries failed".into());
+    // Hardware words are packed by many small functions of other crates, which only link-time
+    // optimisation inlines. Cargo does none for a library that is also built as an rlib.
+    for package in packages {
+        let status = Command::new(env::var("CARGO")?)
+            .args(["rustc", "--release", "--lib", "--crate-type", "cdylib"])
+            .args(["--package", package, "--target", &target, "--target-dir"])
+            .arg(&folder)
+            .env("CARGO_PROFILE_RELEASE_LTO", "thin")
+            .env_remove("RUSTC_WORKSPACE_WRAPPER")
+            .status()?;
+        if !status.success() {
+            return Err(format!("building the embedded library {package} failed").into());
+        }
     }
     let file = |package: &str| format!("lib{}.{extension}", package.replace('-', "_"));
     Ok(packages

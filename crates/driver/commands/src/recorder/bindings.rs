@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use russet_drm::GpuVa;
-use russet_pipeline::abi::{PipelineLayout, RootTable, SET_ALIGNMENT_BYTES};
+use russet_pipeline::abi::{RootTable, SET_ALIGNMENT_BYTES};
 use russet_pipeline::limits::{MAX_FEEDBACK_BUFFERS, MAX_VERTEX_BUFFERS};
 use zerocopy::{FromZeros, IntoBytes};
 
@@ -91,7 +91,10 @@ fn replace<T: Copy>(
     let slots = slots
         .get_mut(first as usize..)
         .and_then(|slots| slots.get_mut(..values.len()));
-    slots.ok_or(Error::Usage(too_many))?.copy_from_slice(values);
+    let Some(slots) = slots else {
+        return Err(Error::Usage(too_many));
+    };
+    slots.copy_from_slice(values);
     Ok(())
 }
 
@@ -113,13 +116,14 @@ impl Recorder {
         self.bindings.compute = Some(pipeline.clone());
     }
 
-    /// Binds the set at `address`, which lies in [`russet_drm::Window::Usc`].
+    /// Binds the set at `address`, which lies in [`russet_drm::Window::Usc`]. `first_dynamic`
+    /// counts the dynamic buffers of the sets before it.
     pub fn bind_descriptor_set(
         &mut self,
         point: BindPoint,
-        layout: &PipelineLayout,
         set: u32,
         address: GpuVa,
+        first_dynamic: u32,
         dynamic_offsets: &[u32],
     ) {
         self.attempt(|recorder| {
@@ -135,7 +139,7 @@ impl Recorder {
             }
             replace(
                 &mut table.dynamic_offsets,
-                layout.first_dynamic(set),
+                first_dynamic,
                 dynamic_offsets,
                 "too many dynamic offsets",
             )
@@ -150,7 +154,7 @@ impl Recorder {
                 .usc
                 .upload(bytes, SET_ALIGNMENT_BYTES.into())
         });
-        self.bind_descriptor_set(point, &PipelineLayout::default(), set, address, &[]);
+        self.bind_descriptor_set(point, set, address, 0, &[]);
     }
 
     pub fn push_constants(&mut self, point: BindPoint, offset_bytes: u32, bytes: &[u8]) {

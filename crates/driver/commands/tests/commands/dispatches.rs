@@ -40,7 +40,7 @@ fn bind(
         bytes[binding.offset_bytes as usize..][..descriptor.len()].copy_from_slice(descriptor);
     }
     let memory = rig.memory(&bytes[..]);
-    recorder.bind_descriptor_set(BindPoint::Compute, layout, 0, memory.va(), dynamic_offsets);
+    recorder.bind_descriptor_set(BindPoint::Compute, 0, memory.va(), 0, dynamic_offsets);
     memory
 }
 

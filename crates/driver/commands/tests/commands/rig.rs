@@ -172,7 +172,8 @@ impl Rig {
         GraphicsPipeline::new(&self.heaps, &program).unwrap()
     }
 
-    pub fn compute(&self, shader: Shader, layout: &PipelineLayout) -> Arc<ComputePipeline> {
+    pub fn compute(&self, mut shader: Shader, layout: &PipelineLayout) -> Arc<ComputePipeline> {
+        shader.info.has_base_workgroup = true;
         let program =
             russet_pipeline::compile_compute(shader, layout, Robustness::Checked).unwrap();
         ComputePipeline::new(&self.heaps, &program).unwrap()

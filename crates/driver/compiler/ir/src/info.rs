@@ -30,6 +30,8 @@ pub struct Capture {
 pub struct Info {
     pub stage: Stage,
     pub workgroup_size: [u32; 3],
+    /// Dispatches may start at a workgroup other than the first.
+    pub has_base_workgroup: bool,
     pub shared_bytes: u32,
     /// Private memory that the shader's own loads and stores use, from offset 0.
     pub private_bytes: u32,
@@ -51,6 +53,7 @@ impl Info {
         Self {
             stage,
             workgroup_size: [1; 3],
+            has_base_workgroup: false,
             shared_bytes: 0,
             private_bytes: 0,
             preserves_special_floats: false,

@@ -81,14 +81,13 @@ pub fn bind_pipeline(
     point: vk::PipelineBindPoint,
     pipeline: Ref<Pipeline>,
 ) {
-    let pipeline = pipeline.share();
-    commands.encode(move |encoder| {
+    commands.encode_with(pipeline.share(), move |encoder, pipeline| {
         pipeline
             .settings
             .iter()
             .for_each(|setting| setting.apply(&mut encoder.recorder));
         let bound = &mut encoder.bound[bind_point(point) as usize];
-        bound.pipeline = Some(pipeline.clone());
+        bound.pipeline = Some(pipeline);
         bound.stale = true;
         Ok(())
     });
@@ -140,7 +139,7 @@ pub fn set_vertex_input(
 pub fn bind_descriptor_sets(
     commands: &CommandBuffer,
     point: vk::PipelineBindPoint,
-    layout: Ref<PipelineLayout>,
+    layout: &PipelineLayout,
     first: u32,
     count: u32,
     sets: List<vk::DescriptorSet>,
@@ -157,11 +156,12 @@ pub fn bind_descriptor_sets(
         let own = SmallVec::<[u32; MAX_DYNAMIC_BUFFERS]>::from_slice(
             own.ok_or(Error::Invalid("too few dynamic offsets"))?,
         );
-        let (layout, address, bordered) = (layout.share(), set.va(), set.has_custom_borders());
+        let (address, bordered) = (set.va(), set.has_custom_borders());
+        let first_dynamic = layout.0.first_dynamic(number);
         commands.encode(move |encoder| {
             encoder
                 .recorder
-                .bind_descriptor_set(point, &layout.0, number, address, &own);
+                .bind_descriptor_set(point, number, address, first_dynamic, &own);
             encoder.bound[point as usize].note_set(number, bordered);
             Ok(())
         });

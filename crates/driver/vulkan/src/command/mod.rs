@@ -102,13 +102,26 @@ impl CommandBuffer {
 
     /// Records a step that can fail. `vkEndCommandBuffer` reports the first failure.
     fn encode(&self, step: impl Fn(&mut Encoder) -> Result + Send + Sync + 'static) {
+        self.encode_with((), move |encoder, ()| step(encoder));
+    }
+
+    /// The same for a step that keeps something, which a primary buffer need not clone.
+    fn encode_with<T: Clone + Send + Sync + 'static>(
+        &self,
+        kept: T,
+        step: impl Fn(&mut Encoder, T) -> Result + Send + Sync + 'static,
+    ) {
         let state = &mut *lock(&self.state);
         match &mut state.contents {
             Contents::Primary(encoder) if state.error.is_none() => {
-                state.error = step(encoder).err()
+                if let Err(error) = step(encoder, kept) {
+                    state.error = Some(error);
+                }
             }
             Contents::Primary(_) => {}
-            Contents::Secondary(steps) => steps.push(Box::new(step)),
+            Contents::Secondary(steps) => {
+                steps.push(Box::new(move |encoder| step(encoder, kept.clone())))
+            }
         }
     }
 

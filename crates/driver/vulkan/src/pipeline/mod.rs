@@ -108,15 +108,28 @@ impl Pipeline {
     }
 }
 
+/// The wide flags, if there are any, replace the structure's own.
+fn all_flags<T: vk::TaggedStructure>(
+    info: &In<T>,
+    own: vk::PipelineCreateFlags,
+) -> vk::PipelineCreateFlags {
+    let wide = info.next::<vk::PipelineCreateFlags2CreateInfoKHR>();
+    wide.map_or(own, |wide| {
+        vk::PipelineCreateFlags::from_raw(wide.flags.as_raw() as u32)
+    })
+}
+
 fn compute(
     device: &Device,
     supply: &Supply,
     info: In<vk::ComputePipelineCreateInfo>,
 ) -> Result<Pipeline> {
-    let recipe = Recipe::Compute(
-        StageSource::new(info.part(|info| &info.stage))?,
-        device.robustness,
-    );
+    let recipe = Recipe::Compute {
+        source: StageSource::new(info.part(|info| &info.stage))?,
+        robustness: device.robustness,
+        has_base_workgroup: all_flags(&info, info.flags)
+            .contains(vk::PipelineCreateFlags::DISPATCH_BASE),
+    };
     Pipeline::new(
         device,
         supply,
@@ -164,10 +177,7 @@ fn create_all<'a, T: vk::TaggedStructure + 'a>(
     out.fill(vk::Pipeline::null());
     let mut status = vk::Result::SUCCESS;
     for (info, out) in infos.zip(out) {
-        let wide_flags = info.next::<vk::PipelineCreateFlags2CreateInfoKHR>();
-        let flags = wide_flags.map_or(flags(&info), |wide| {
-            Flags::from_raw(wide.flags.as_raw() as u32)
-        });
+        let flags = all_flags(&info, flags(&info));
         let started = Instant::now();
         let may_compile = !flags.contains(Flags::FAIL_ON_PIPELINE_COMPILE_REQUIRED);
         let supply = Supply::new(cache.map(Ref::share), may_compile);

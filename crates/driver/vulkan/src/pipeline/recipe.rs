@@ -18,7 +18,11 @@ use crate::error::{Error, Result};
 /// What a pipeline is compiled from.
 #[derive(Hash)]
 pub enum Recipe {
-    Compute(StageSource, Robustness),
+    Compute {
+        source: StageSource,
+        robustness: Robustness,
+        has_base_workgroup: bool,
+    },
     Graphics {
         vertex: StageSource,
         fragment: Option<StageSource>,
@@ -98,8 +102,16 @@ impl Recipe {
     ) -> Result<Programs> {
         let key = || Key::of(&(self, layout, dynamic_attributes));
         Ok(match self {
-            Self::Compute(source, robustness) => {
-                let compile = || Ok(compile_compute(source.read()?, layout, *robustness)?);
+            Self::Compute {
+                source,
+                robustness,
+                has_base_workgroup,
+            } => {
+                let compile = || {
+                    let mut shader = source.read()?;
+                    shader.info.has_base_workgroup = *has_base_workgroup;
+                    Ok(compile_compute(shader, layout, *robustness)?)
+                };
                 Programs::Compute(ComputePipeline::new(heaps, &supply.program(key, compile)?)?)
             }
             Self::Graphics {

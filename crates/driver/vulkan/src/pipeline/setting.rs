@@ -1,7 +1,7 @@
 //! One piece of draw state, whether a pipeline holds it or a command sets it.
 
 use ash::vk::{self, DynamicState as Dynamic};
-use russet_commands::{DepthBias, Recorder, Viewports};
+use russet_commands::{DepthBias, Recorder};
 
 #[derive(Clone, Copy)]
 pub struct StencilOps {
@@ -76,23 +76,17 @@ impl Setting {
         }
     }
 
-    /// Whether the viewports hold this already. Most pipelines agree on them, and they are costly to encode.
-    fn is_in(&self, state: &Viewports) -> bool {
+    #[inline(always)]
+    pub fn apply(&self, recorder: &mut Recorder) {
+        let held = recorder.viewports();
         let fields = |v: &vk::Viewport| [v.x, v.y, v.width, v.height, v.min_depth, v.max_depth];
         match *self {
-            Self::ViewportCount(count) => state.count == count,
-            Self::Viewport(index, viewport) => {
-                state.viewports.get(index as usize).map(fields) == Some(fields(&viewport))
-            }
-            Self::Scissor(index, scissor) => state.scissors.get(index as usize) == Some(&scissor),
-            _ => false,
-        }
-    }
-
-    #[inline]
-    pub fn apply(&self, recorder: &mut Recorder) {
-        match *self {
-            _ if self.is_in(recorder.viewports()) => {}
+            // Most pipelines agree on the viewports, and they are costly to encode.
+            Self::ViewportCount(count) if held.count == count => {}
+            Self::Viewport(index, viewport)
+                if held.viewports.get(index as usize).map(fields) == Some(fields(&viewport)) => {}
+            Self::Scissor(index, scissor)
+                if held.scissors.get(index as usize) == Some(&scissor) => {}
             Self::Topology(topology) => recorder.raster_state_mut().topology = topology,
             Self::PrimitiveRestart(on) => recorder.raster_state_mut().primitive_restart = on,
             Self::VertexStride {

@@ -15,9 +15,17 @@ impl Selector<'_> {
         let is_own = |lane: Value| {
             self.shader[lane].op == IrOp::Machine(Machine::System(SystemValue::LaneInSubgroup))
         };
-        let mirrored = self
-            .made_by(Alu::Xor, args[1])
-            .map(|args| self.constant_last(args[0], args[1]));
+        let operands = |alu, value| {
+            self.made_by(alu, value)
+                .map(|args| self.constant_last(args[0], args[1]))
+        };
+        // A constant is kept within the group below, so the mask that does so is not needed.
+        let mirrored = match operands(Alu::And, args[1]) {
+            Some((lane, mask)) if self.constant(mask) == Some(SUBGROUP_SIZE - 1) => {
+                operands(Alu::Xor, lane).filter(|&(_, mask)| self.constant(mask).is_some())
+            }
+            _ => operands(Alu::Xor, args[1]),
+        };
         let (route, lane) = match mirrored {
             Some((own, mask)) if is_own(own) => (Route::Xor, mask),
             _ => (Route::Lane, args[1]),

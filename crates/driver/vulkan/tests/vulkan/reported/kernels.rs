@@ -28,6 +28,24 @@ pub fn narrow_values_load_from_every_kind_of_block(gpu: &Gpu) {
     assert_eq!(stored.read::<u8>(), [200, 7, 0x18, 0xfc, 0x00, 0x3c, 9, 9]);
 }
 
+pub fn unsigned_fields_pack_and_unpack(gpu: &Gpu) {
+    let source = "RESULTS(uint)
+        layout(binding = 1) buffer Given { uint word; };
+        void main() {
+            vec4 bytes = unpackUnorm4x8(word);
+            results[0] = packUnorm4x8(bytes.wzyx);
+            results[1] = packUnorm2x16(unpackUnorm2x16(word).yx);
+            results[2] = packUnorm2x16(vec2(bytes.x, -bytes.y) * 100.0);
+            results[3] = floatBitsToUint(bytes.w);
+        }";
+    let given = Binding::storage(&gpu.buffer(&[0xff80_3301u32]));
+    let results = gpu.evaluate::<u32>(source, [given], 4);
+    assert_eq!(
+        results,
+        [0x0133_80ff, 0x3301_ff80, 100 * 257, 1f32.to_bits()]
+    );
+}
+
 pub fn blocks_pack_tightly(gpu: &Gpu) {
     let source = "RESULTS(uint)
         layout(binding = 1, std430) uniform Standard { uint words[8]; };

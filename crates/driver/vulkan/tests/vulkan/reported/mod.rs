@@ -108,6 +108,7 @@ tests! {
     kernels::blocks_pack_tightly
         "EXT_scalar_block_layout scalar_block_layout KHR_relaxed_block_layout
         KHR_uniform_buffer_standard_layout uniform_buffer_standard_layout"
+    kernels::unsigned_fields_pack_and_unpack ""
     kernels::all_push_constants_arrive "max_push_constants_size"
     kernels::pointers_lead_through_a_list
         "KHR_buffer_device_address buffer_device_address KHR_shader_non_semantic_info"

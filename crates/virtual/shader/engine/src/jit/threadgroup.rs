@@ -2,7 +2,7 @@
 //! range is left to Rust, which knows how to fault.
 
 use iced_x86::{Code, Instruction, MemoryOperand, Register};
-use russet_lanes::{Effect, Element, Space};
+use russet_lanes::{Effect, Element, Lanes, Space};
 
 use super::abi::{self, field};
 use super::assembler::{Assembler, Jump, Reg};
@@ -23,8 +23,8 @@ const WORD_BYTES: i32 = 4;
 /// Reads `count` words from `base + (index << shift) + start_bytes`. The index, the mask and the
 /// results are entries of the frame.
 pub struct Load {
-    /// A uniform; `None` is zero.
-    base: Option<u8>,
+    /// Where its word is; `None` is zero.
+    base: Option<MemoryOperand>,
     index: u32,
     shift: u8,
     start_bytes: i32,
@@ -39,6 +39,13 @@ fn in_frame(source: Source) -> Option<u32> {
         Source::Frame(index) | Source::Common(index) => Some(index),
         _ => None,
     }
+}
+
+fn first_lane(frame_index: u32) -> MemoryOperand {
+    MemoryOperand::with_base_displ(
+        abi::FRAME,
+        i64::from(frame_index) * size_of::<Lanes>() as i64,
+    )
 }
 
 impl Load {
@@ -57,7 +64,8 @@ impl Load {
         };
         let (base, constant, index, shift) = match (base, address.index) {
             (Source::Constant(word), index) => (None, word, index, address.shift),
-            (Source::Uniform(base), index) => (Some(base), 0, index, address.shift),
+            (Source::Uniform(base), index) => (Some(uniform(base)), 0, index, address.shift),
+            (Source::Common(base), index) => (Some(first_lane(base)), 0, index, address.shift),
             (base, Source::Constant(0)) => (None, 0, base, 0),
             _ => return None,
         };
@@ -90,11 +98,7 @@ impl Load {
             field!(threadgroup),
         ));
         if let Some(base) = self.base {
-            asm.emit(Instruction::with2(
-                Code::Mov_r32_rm32,
-                Register::EDX,
-                uniform(base),
-            ));
+            asm.emit(Instruction::with2(Code::Mov_r32_rm32, Register::EDX, base));
             asm.emit(Instruction::with2(
                 Code::Add_r64_rm64,
                 abi::POINTER,

@@ -57,7 +57,8 @@ fn loads_agree_near_and_far_from_each_other_and_from_the_end() {
             rig::address(&mut b, Space::Threadgroup, index, shift, displacement_bytes);
         if random.below(2) == 0 {
             words[1] = random.pick(&[0, 4, 256, 1022, u32::MAX]);
-            address.base[0] = b.uniform(1);
+            let base = b.uniform(1);
+            address.base[0] = b.binary_constant(Binary::AndNot, base, random.pick(&[0, 3]));
         }
         let count = random.pick(&[1, 1, 2, 4]);
         let loaded = b.effect(Effect::Load {

@@ -166,6 +166,7 @@ impl Simplifier<'_> {
             (UShr, Shl) if first == second => (And, ALL >> first),
             (And, UShr) if ALL >> first & !second == 0 => return Some(a),
             (And, Shl) if ALL << first & !second == 0 => return Some(a),
+            (Shl, And) if ALL >> second & !first == 0 => (Shl, second),
             (UMin, And) if first <= second => return Some(a),
             (IEq | INe, IAdd) => (alu, second.wrapping_sub(first)),
             (FMin, FMax) if (first, second) == (0, ONE) => return Some(self.make(FSat, &[x])),

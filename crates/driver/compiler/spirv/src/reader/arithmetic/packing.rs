@@ -1,6 +1,6 @@
 //! Conversions between floats and fields of a word.
 
-use russet_ir::{Builder, Value, Values};
+use russet_ir::{Builder, Machine, Packing, Unpacking, Value, Values};
 use spirv::GlslStd450Op as Glsl;
 
 use crate::error::Result;
@@ -46,6 +46,32 @@ impl Fields {
         ((1 << magnitude_bits) - 1) as f32
     }
 
+    /// The hardware has instructions for unsigned fields.
+    fn natively(self, b: &Builder, numbers: &[Value]) -> Option<Values> {
+        let (packing, parts): (_, &[_]) = match (self.encoding, self.bits) {
+            (Encoding::Unorm, 8) => (
+                Packing::Unorm4x8,
+                &[Unpacking::LowBytes, Unpacking::HighBytes],
+            ),
+            (Encoding::Unorm, _) => (Packing::Unorm2x16, &[Unpacking::Halves]),
+            _ => return None,
+        };
+        let unpack = |&part| {
+            b.machine(
+                Machine::Unpack {
+                    part,
+                    signed: false,
+                },
+                numbers,
+            )
+        };
+        match self.packs {
+            true => (numbers.len() == 2 * parts.len())
+                .then(|| b.machine(Machine::Pack(packing), numbers)),
+            false => (numbers.len() == 1).then(|| parts.iter().flat_map(unpack).collect()),
+        }
+    }
+
     fn encode(self, b: &Builder, x: Value) -> Value {
         let scaled = |clamped| b.fround_even(b.fmul(clamped, self.one()));
         match self.encoding {
@@ -70,6 +96,9 @@ impl Fields {
 impl Reader<'_> {
     pub(super) fn pack_or_unpack(&self, fields: Fields, operand: &Data) -> Result<Values> {
         let numbers = self.numbers(operand, false)?;
+        if let Some(words) = fields.natively(self.b, &numbers) {
+            return Ok(words);
+        }
         Ok(if fields.packs {
             let encoded: Values = numbers
                 .into_iter()
