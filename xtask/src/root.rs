@@ -24,7 +24,7 @@ const BROWSERS: Recipe = Recipe {
     from_backports: GRAPHICS.from_backports,
     packages: &[
         "chromium", "firefox-esr", "libegl1", "libgl1", "libgles2", "libjs-three", "libpci3", "libvulkan1", "luanti",
-        "luanti-game-minetest", "xauth", "xvfb",
+        "luanti-game-minetest", "time", "xauth", "xvfb",
     ],
     hooks: &[],
 };

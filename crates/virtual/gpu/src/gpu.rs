@@ -124,7 +124,7 @@ impl Gpu {
                     private_bytes: kernel.private_bytes,
                     ..Launch::new(
                         job.shader(kernel.code, Stage::Compute),
-                        Uniforms::new(kernel.uniforms),
+                        Box::new(Uniforms::new(kernel.uniforms)),
                     )
                 };
                 job.dispatch(kernel.code, &launch, kernel.grid)

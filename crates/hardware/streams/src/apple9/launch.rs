@@ -77,6 +77,18 @@ impl Literal {
             .into_bits()
             .to_le_bytes()
     }
+
+    /// The register and the value, if these bytes are such an instruction.
+    #[inline]
+    pub fn decode(bytes: [u8; 8]) -> Option<(u8, u32)> {
+        let it = Self::from_bits(u64::from_le_bytes(bytes));
+        let value = it.value_0()
+            | it.value_7() << 7
+            | it.value_11() << 11
+            | it.value_13() << 13
+            | it.value_25() << 25;
+        (Self::encode(it.register(), value) == bytes).then_some((it.register(), value))
+    }
 }
 
 /// Loads four words through a register pair, completing on [`LOAD_SLOT`]. Fourteen bytes.
@@ -102,6 +114,7 @@ pub struct RootLoad {
 
 /// Sizes threadgroup or tile memory. Eight bytes. Only the combinations that [`Memory`] gives are known.
 #[bitfield(u64)]
+#[derive(PartialEq, Eq)]
 pub struct Allocation {
     #[bits(23, default = 0x2a_0077)]
     pub opcode: u32,
@@ -205,6 +218,13 @@ impl Jump {
         let jump = Self::new().with_distance_bytes(i64::from(to.0) - i64::from(from.0));
         let [bytes @ .., _, _, _, _, _, _] = jump.into_bits().to_le_bytes();
         bytes
+    }
+
+    /// The distance, if these bytes start with such an instruction.
+    #[inline]
+    pub fn decode(bytes: [u8; 16]) -> Option<i64> {
+        let it = Self::from_bits(u128::from_le_bytes(bytes));
+        (it.opcode() == Self::new().opcode()).then(|| it.distance_bytes())
     }
 }
 

@@ -32,7 +32,7 @@ impl Launcher {
         if at.0.wrapping_sub(USC_BASE) >= WINDOW_BYTES {
             return Err(broken("lies outside the USC heap".into()));
         }
-        let uniforms = Uniforms::default();
+        let uniforms = Box::<Uniforms>::default();
         let state = self
             .0
             .run(job.memory, at, &uniforms)

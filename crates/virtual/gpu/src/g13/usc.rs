@@ -50,7 +50,7 @@ impl Pipeline {
             .ok_or_else(|| Fault::rule(unit, start, "has USC words that name no code"))?;
         let mut launch = Launch::new(
             job.shader(job.usc_base + u64::from(code_offset), stage),
-            Uniforms::new(&uniforms),
+            Box::new(Uniforms::new(&uniforms)),
         );
         launch.tables = tables;
         let tile = |size_px| TileShape {

@@ -23,7 +23,8 @@ pub struct TileShape {
 
 pub struct Launch {
     pub shader: Shader,
-    pub uniforms: Uniforms,
+    /// Boxed, since a launch is moved several times.
+    pub uniforms: Box<Uniforms>,
     pub tables: DescriptorTables,
     pub threadgroup_bytes: usize,
     /// For each thread.
@@ -33,7 +34,7 @@ pub struct Launch {
 
 impl Launch {
     /// A launch with no descriptors and no memory.
-    pub fn new(shader: Shader, uniforms: Uniforms) -> Self {
+    pub fn new(shader: Shader, uniforms: Box<Uniforms>) -> Self {
         Self {
             shader,
             uniforms,

@@ -12,6 +12,8 @@ use crate::job::Job;
 /// Far more than any driver chains; a stream that goes on is a loop.
 const MAX_LINKS: u32 = 1 << 20;
 const MAX_CALL_DEPTH: usize = 8;
+/// Reading the clock takes longer than most blocks do.
+const BLOCKS_PER_CHECK: u8 = 32;
 
 pub struct Stream<'a> {
     job: &'a Job<'a>,
@@ -20,6 +22,7 @@ pub struct Stream<'a> {
     cursor: GpuVa,
     returns: Vec<GpuVa>,
     links_left: u32,
+    blocks: u8,
 }
 
 impl<'a> Stream<'a> {
@@ -31,13 +34,17 @@ impl<'a> Stream<'a> {
             cursor: start,
             returns: Vec::new(),
             links_left: MAX_LINKS,
+            blocks: 0,
         }
     }
 
     /// Reads the first word of the next block, which later faults then name.
     pub fn begin_block(&mut self) -> Result<u32, Fault> {
         self.block = self.cursor;
-        self.job.check_time(self.unit, self.block)?;
+        if self.blocks == 0 {
+            self.job.check_time(self.unit, self.block)?;
+        }
+        self.blocks = (self.blocks + 1) % BLOCKS_PER_CHECK;
         self.inspect(|log| log.begin_block(self.unit, self.block))
             .transpose()?;
         self.read()

@@ -95,7 +95,7 @@ impl Uniforms {
 
 impl Default for Uniforms {
     fn default() -> Self {
-        Self::new(&[])
+        Self([const { AtomicU32::new(0) }; UNIFORM_WORDS])
     }
 }
 

@@ -4,7 +4,7 @@ use russet_isa::apple9::{Element, Field, Instruction, Op, REGISTER_WORDS};
 use russet_isa::{File, Flags, Operand, Size};
 use russet_lanes::{Cause, Trap, Uniforms};
 use russet_memory::{AddressSpace, GpuVa, Span};
-use russet_streams::apple9::launch::{Allocation, Target};
+use russet_streams::apple9::launch::{Allocation, Jump, Literal, Target};
 
 use crate::flow::{fetch, jump_target};
 
@@ -35,7 +35,7 @@ pub struct LaunchState {
 }
 
 /// The instructions that launch programs are made of. Registers are word numbers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Action {
     Wait,
     Constant {
@@ -132,6 +132,26 @@ fn action(i: &Instruction, bits: u128) -> Option<Action> {
     })
 }
 
+/// The instructions that differ in each record, and so would miss the cache.
+#[inline]
+fn varying_step(bytes: [u8; 16]) -> Option<Step> {
+    let (length_bytes, action) = match Literal::decode(*bytes.first_chunk()?) {
+        Some((register, value)) => (size_of::<Literal>(), Action::Constant { register, value }),
+        None => (
+            Jump::BYTES,
+            Action::Jump {
+                distance_bytes: Jump::decode(bytes)?.cast_unsigned(),
+            },
+        ),
+    };
+    Some(Step {
+        bits: 0,
+        length_bytes: length_bytes as u8,
+        waits_for: 0,
+        action,
+    })
+}
+
 /// Runs launch programs, and remembers the instructions that they have in common.
 pub struct LaunchRunner {
     steps: Box<[Option<Step>; CACHED_STEPS]>,
@@ -165,6 +185,9 @@ impl LaunchRunner {
                 && truncated(bits, step.length_bytes) == step.bits
         };
         if let Some(step) = cached.filter(is_same) {
+            return Ok(step);
+        }
+        if let Some(step) = varying_step(bytes).filter(|_| available == bytes.len()) {
             return Ok(step);
         }
         let decoded = fetch(memory, at)?;
@@ -294,7 +317,11 @@ impl Default for Lane {
 }
 
 impl Lane {
+    #[inline]
     fn wait(&mut self, slots: u8) {
+        if slots == 0 {
+            return;
+        }
         let awaited = self
             .pending
             .iter_mut()
@@ -312,22 +339,73 @@ impl Lane {
     }
 
     /// A register that is not ready reads as zero.
+    #[inline]
     fn read(&mut self, register: u8, at: GpuVa) -> u32 {
+        let unready = self
+            .pending
+            .iter()
+            .fold(self.released, |all, registers| all | registers);
+        if unready >> register & 1 == 0 {
+            return self.registers[usize::from(register)];
+        }
+        self.note_hazard(register, at);
+        0
+    }
+
+    #[cold]
+    fn note_hazard(&mut self, register: u8, at: GpuVa) {
         let mistake = match self
             .pending
             .iter()
             .position(|registers| registers >> register & 1 != 0)
         {
             Some(slot) => format!("reads r{register} without waiting for slot {}", slot + 1),
-            None if self.released >> register & 1 != 0 => {
-                format!("reads r{register} after its release")
-            }
-            None => return self.registers[usize::from(register)],
+            None => format!("reads r{register} after its release"),
         };
         self.hazard.get_or_insert(Trap {
             at,
             cause: Cause::rule(mistake),
         });
-        0
     }
+}
+
+#[test]
+fn the_varying_steps_are_what_the_instruction_table_says() {
+    use russet_streams::apple9::UscOffset;
+    use russet_streams::apple9::launch::{Launch, Memory, RECORD_PROGRAM_OFFSET, Template};
+
+    let mut compared = 0;
+    for seed in 1..200u32 {
+        let [record, preamble] =
+            [seed, !seed].map(|word| UscOffset(word.wrapping_mul(0x9e37_79b1) >> 1 & !63));
+        let launch = Launch {
+            entry: UscOffset(0x80),
+            preamble: Some(preamble),
+            export_words: 0,
+            frame_bytes: 0,
+        };
+        let mut memory = AddressSpace::default();
+        memory
+            .map_bytes(
+                GpuVa(0),
+                &Template::new(&launch).record(record, &[0; _], Memory::None),
+            )
+            .unwrap();
+        let mut at = GpuVa(RECORD_PROGRAM_OFFSET.into());
+        while let Some(decoded) = fetch(&memory, at)
+            .ok()
+            .filter(|decoded| decoded.op() != Op::Stop)
+        {
+            if let Some(step) = varying_step(memory.read(at).unwrap()) {
+                assert_eq!(Some(step.action), action(&decoded, 0));
+                assert_eq!(
+                    (step.length_bytes.into(), 0),
+                    (decoded.length_bytes(), decoded.get(Field::Wait))
+                );
+                compared += 1;
+            }
+            at = at + decoded.length_bytes() as u64;
+        }
+    }
+    assert_eq!(compared, 199 * 3);
 }

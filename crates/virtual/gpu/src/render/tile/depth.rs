@@ -1,6 +1,6 @@
 //! A tile's depth and stencil, and the tests against them.
 
-use fearless_simd::{Level, dispatch, f32x16, mask8x16, mask32x16, prelude::*, u8x16, u32x16};
+use fearless_simd::{f32x16, mask8x16, mask32x16, prelude::*, u8x16, u32x16};
 use russet_streams::ppp::{Stencil, StencilOp};
 use russet_texture::Plane;
 
@@ -132,31 +132,34 @@ impl DepthTile {
         );
     }
 
-    /// Tests and updates samples of one quad of a block, and gives those that pass.
-    pub fn test_quad(
+    /// Tests and updates samples of a block, and gives those that pass. Overrides are for one quad.
+    #[inline(always)]
+    pub fn test_block<S: Simd>(
         &mut self,
-        level: Level,
+        simd: S,
         tests: &Tests,
         block: usize,
         coverage: Coverage,
         overrides: Overrides,
     ) -> Coverage {
-        dispatch!(level, simd => {
-            let reference = overrides.stencil.unwrap_or([tests.face.stencil_reference; 4]);
-            let reference = u8x16::from_slice(simd, [reference; 4].as_flattened());
-            let mut passed = 0;
-            for sample in 0..tests.pattern.count {
-                let mut covered = (coverage >> (BLOCK_PIXELS * sample)) as u16;
-                let depth = match overrides.depth {
-                    Some(depth) => f32x16::from_slice(simd, [depth; 4].as_flattened()),
-                    None => tests.depth_at(simd, block, sample),
-                };
-                // Honeykrisp fails the test on purpose by writing a depth that is not a number.
-                covered &= depth.simd_eq(depth).to_bitmask() as u16;
-                passed |= u64::from(tests.apply((&mut self.depth, &mut self.stencil), [block, sample], covered, depth, reference)) << (BLOCK_PIXELS * sample);
-            }
-            passed
-        })
+        let reference = overrides
+            .stencil
+            .unwrap_or([tests.face.stencil_reference; 4]);
+        let reference = u8x16::from_slice(simd, [reference; 4].as_flattened());
+        let mut passed = 0;
+        for sample in 0..tests.pattern.count {
+            let mut covered = (coverage >> (BLOCK_PIXELS * sample)) as u16;
+            let depth = match overrides.depth {
+                Some(depth) => f32x16::from_slice(simd, [depth; 4].as_flattened()),
+                None => tests.depth_at(simd, block, sample),
+            };
+            // Honeykrisp fails the test on purpose by writing a depth that is not a number.
+            covered &= depth.simd_eq(depth).to_bitmask() as u16;
+            let planes = (&mut self.depth[..], &mut self.stencil[..]);
+            passed |= u64::from(tests.apply(planes, [block, sample], covered, depth, reference))
+                << (BLOCK_PIXELS * sample);
+        }
+        passed
     }
 }
 

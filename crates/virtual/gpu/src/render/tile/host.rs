@@ -8,7 +8,7 @@ use russet_lanes::{
 use russet_texture::TilePlace;
 
 use super::depth::{DepthTile, Overrides, Tests};
-use super::quads::{QUAD_LANES, Quads, lanes_of_quad};
+use super::quads::{QUAD_LANES, Quad, Quads, lanes_of_quad};
 use super::shading::RECENT_PRIMITIVES;
 use crate::render::Frame;
 use crate::render::space::{BLOCK_PIXELS, MAX_SAMPLES, TILE_PX};
@@ -58,37 +58,68 @@ impl FragmentHost<'_, '_> {
         let due: SampleLanes = std::array::from_fn(|sample| {
             samples[sample] & self.live[sample] & self.untested[sample]
         });
-        let mut passed = SampleLanes::default();
-        for (quad, queued) in self.quads.next().iter().enumerate() {
-            let (block, shift) = (queued.position() / 4, 4 * (queued.position() % 4));
-            let place = |sample: usize| BLOCK_PIXELS * sample + shift;
-            let mut coverage = (0..MAX_SAMPLES)
-                .map(|sample| (lanes_of_quad(due[sample], quad) as u64) << place(sample))
-                .sum();
-            let Some(tests) = &self.late_tests[queued.primitive()] else {
-                continue;
-            };
-            if coverage != 0 && tests.face.uses_depth_or_stencil() {
-                let words = |operand: Operand| -> [u32; 4] {
-                    std::array::from_fn(|lane| operand.lane(4 * quad + lane))
-                };
-                let overrides = Overrides {
-                    depth: depth.map(|depth| words(depth).map(f32::from_bits)),
-                    stencil: stencil.map(|stencil| words(stencil).map(|word| word as u8)),
-                };
-                coverage = self
-                    .depth
-                    .test_quad(self.level(), tests, block, coverage, overrides);
-            }
-            for (sample, lanes) in passed.iter_mut().enumerate() {
-                *lanes |= ((coverage >> place(sample)) as LaneMask & 0xf) << (4 * quad);
-            }
+        if due == SampleLanes::default() {
+            return;
         }
+        let passed = dispatch!(self.level(), simd => match self.frame.pattern.count {
+            1 => self.passing(simd, &due[..1], depth, stencil),
+            _ => self.passing(simd, &due, depth, stencil),
+        });
         for sample in 0..MAX_SAMPLES {
             self.untested[sample] &= !due[sample];
             self.live[sample] &= !due[sample] | passed[sample];
             self.visible_samples += u64::from(passed[sample].count_ones());
         }
+    }
+
+    /// Quads of one primitive in one block are tested together, unless each has values of its own.
+    #[inline(always)]
+    fn passing<S: Simd>(
+        &mut self,
+        simd: S,
+        due: &[LaneMask],
+        depth: Option<Operand>,
+        stencil: Option<Operand>,
+    ) -> SampleLanes {
+        let (queued, mut passed) = (self.quads.next(), SampleLanes::default());
+        let belong_together = |a: &Quad, b: &Quad| {
+            depth.is_none()
+                && stencil.is_none()
+                && (a.primitive(), a.position() / 4) == (b.primitive(), b.position() / 4)
+        };
+        let place = |quad: Quad, sample: usize| BLOCK_PIXELS * sample + 4 * (quad.position() % 4);
+        let mut next = 0;
+        for run in queued.chunk_by(belong_together) {
+            let first = next;
+            next += run.len();
+            let Some(tests) = &self.late_tests[run[0].primitive()] else {
+                continue;
+            };
+            let mut coverage = 0;
+            for (number, &quad) in (first..).zip(run) {
+                for (sample, &lanes) in due.iter().enumerate() {
+                    coverage |= (lanes_of_quad(lanes, number) as u64) << place(quad, sample);
+                }
+            }
+            if coverage != 0 && tests.face.uses_depth_or_stencil() {
+                let words = |operand: Operand| -> [u32; 4] {
+                    std::array::from_fn(|lane| operand.lane(4 * first + lane))
+                };
+                let overrides = Overrides {
+                    depth: depth.map(|depth| words(depth).map(f32::from_bits)),
+                    stencil: stencil.map(|stencil| words(stencil).map(|word| word as u8)),
+                };
+                coverage =
+                    self.depth
+                        .test_block(simd, tests, run[0].position() / 4, coverage, overrides);
+            }
+            for (number, &quad) in (first..).zip(run) {
+                for (sample, lanes) in passed[..due.len()].iter_mut().enumerate() {
+                    *lanes |= ((coverage >> place(quad, sample)) as LaneMask & 0xf) << (4 * number);
+                }
+            }
+        }
+        passed
     }
 
     #[inline(always)]

@@ -48,6 +48,15 @@ impl<S: Simd> Spread<S> {
     fn new(simd: S, address: &Address<Operand>, mask: LaneMask) -> Option<Self> {
         let first = mask.trailing_zeros() as usize % LANES;
         let at = lane_address(address, first);
+        let alone = Self {
+            lowest: at,
+            offsets: Words::new(simd, Operand::Scalar(0)),
+            reach: 0,
+        };
+        // So it is in every preamble.
+        if mask.is_power_of_two() {
+            return Some(alone);
+        }
         common(simd, address.base[1], mask)?;
         // With a common base the indices are ordered; with a common index, the low words are.
         let (varying, bias, shift) = match common(simd, address.base[0], mask) {
@@ -63,11 +72,7 @@ impl<S: Simd> Spread<S> {
             ),
         };
         let Operand::Lanes(lanes) = varying else {
-            return Some(Self {
-                lowest: at,
-                offsets: Words::new(simd, Operand::Scalar(0)),
-                reach: 0,
-            });
+            return Some(alone);
         };
         let first_word = lanes.0[first];
         let keys = Words::new(simd, varying)

@@ -115,6 +115,10 @@ impl<S: Simd> Effects<'_, '_, S> {
                 data,
             } => {
                 let (index, word) = (get(half_index).first(mask) as u16, get(data).first(mask));
+                if element == Element::Word && index.is_multiple_of(2) {
+                    self.context.uniforms.set_word((index / 2) as u8, word);
+                    return Ok(());
+                }
                 self.context.uniforms.set_half(index, word as u16);
                 if element == Element::Word {
                     self.context
