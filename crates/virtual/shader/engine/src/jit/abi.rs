@@ -19,7 +19,9 @@ pub const CONSTANTS: Register = Register::R11;
 pub const PARAMETERS: Register = Register::RBX;
 /// Holds a pointer within one step.
 pub const POINTER: Register = Register::RBP;
-pub const SAVED: [Register; 2] = [PARAMETERS, POINTER];
+/// Holds an index within one step, in full and as 32 bits.
+pub const INDEX: [Register; 2] = [Register::R12, Register::R12D];
+pub const SAVED: [Register; 3] = [PARAMETERS, POINTER, INDEX[0]];
 /// The coefficients of each quad in the slice.
 pub const QUAD_POINTERS: [Register; 4] = [Register::RAX, Register::RDX, Register::R8, Register::R9];
 

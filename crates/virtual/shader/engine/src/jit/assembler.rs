@@ -261,6 +261,25 @@ impl Assembler {
         a: Reg,
         b: impl Into<Source>,
     ) {
+        self.compare_for_blend(op, predicate, target, a, b);
+        if self.isa == HostIsa::Avx512 {
+            self.emit(Instruction::with2(
+                Code::EVEX_Vpmovm2d_zmm_kr,
+                self.full(target),
+                Register::K1,
+            ));
+        }
+    }
+
+    /// Leaves the result where [`Self::blend_wanted`] finds it: with AVX-512, only in `k1`.
+    pub fn compare_for_blend(
+        &mut self,
+        op: Vector,
+        predicate: Option<x86::Predicate>,
+        target: Reg,
+        a: Reg,
+        b: impl Into<Source>,
+    ) {
         let (code, a) = (op.code(self.isa), self.full(a));
         let direct = if self.isa == HostIsa::Avx512 {
             Register::K1
@@ -271,17 +290,24 @@ impl Assembler {
             Some(predicate) => Instruction::with4(code, direct, a, b, predicate as u32),
             None => Instruction::with3(code, direct, a, b),
         }));
-        if self.isa == HostIsa::Avx512 {
-            self.emit(Instruction::with2(
-                Code::EVEX_Vpmovm2d_zmm_kr,
-                self.full(target),
-                Register::K1,
-            ));
-        }
     }
 
     /// Chooses by the top bit of each lane of `mask`.
     pub fn blend(&mut self, target: Reg, mask: Reg, if_set: impl Into<Source>, if_clear: Reg) {
+        if self.isa == HostIsa::Avx512 {
+            self.want(mask, Some(mask));
+        }
+        self.blend_wanted(target, mask, if_set, if_clear);
+    }
+
+    /// The same, but with AVX-512 the mask is what `k1` holds.
+    pub fn blend_wanted(
+        &mut self,
+        target: Reg,
+        mask: Reg,
+        if_set: impl Into<Source>,
+        if_clear: Reg,
+    ) {
         let (target, mask, if_clear) = (self.full(target), self.full(mask), self.full(if_clear));
         if self.isa == HostIsa::Avx2 {
             let code = Code::VEX_Vblendvps_ymm_ymm_ymmm256_ymm;
@@ -289,11 +315,6 @@ impl Assembler {
                 code, target, if_clear, if_set, mask
             )));
         }
-        self.emit(Instruction::with2(
-            Code::EVEX_Vpmovd2m_kr_zmm,
-            Register::K1,
-            mask,
-        ));
         let code = Code::EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32;
         let blend = with_source!(self, if_set, |if_set| Instruction::with3(
             code, target, if_clear, if_set

@@ -9,6 +9,9 @@ use super::encodings as x86;
 use super::registers::SCRATCH;
 use crate::HostIsa;
 
+/// Two cache lines, which is a slice of pixels of eight bytes.
+const PREFETCH_BYTES: [i64; 2] = [2048, 2048 + 64];
+
 pub fn uniform(index: u8) -> MemoryOperand {
     MemoryOperand::with_base_displ(abi::UNIFORMS, 4 * i64::from(index))
 }
@@ -55,9 +58,28 @@ pub fn gather(asm: &mut Assembler, target: Reg, window: u8, index: Reg, mask: Op
     asm.binary(x86::XOR, target, target, target);
     // A gather takes as long for no lanes as for all.
     let skip = mask.map(|_| asm.jump_if_none_wanted(wanted));
+    if mask.is_none() {
+        prefetch(asm, bounded);
+    }
     asm.gather(target, bounded, 4, wanted);
     if let Some(skip) = skip {
         asm.land(skip);
+    }
+}
+
+/// Tiles are shaded in the order in which textures lie, so a pass over a whole image reads on from
+/// the first lane's word. The host does not foresee that of a gather.
+fn prefetch(asm: &mut Assembler, indices: Reg) {
+    let [index, low] = abi::INDEX;
+    asm.emit(Instruction::with2(
+        Code::VEX_Vmovd_rm32_xmm,
+        low,
+        Register::XMM0 + u32::from(indices.0),
+    ));
+    for ahead in PREFETCH_BYTES {
+        let line =
+            MemoryOperand::with_base_index_scale_displ_size(abi::POINTER, index, 4, ahead, 1);
+        asm.emit(Instruction::with1(Code::Prefetcht0_m8, line));
     }
 }
 

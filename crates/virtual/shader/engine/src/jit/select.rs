@@ -265,9 +265,9 @@ fn unary(asm: &mut Assembler, op: Unary, target: Reg, a: Reg) {
             asm.binary(x86::LOOK_UP_BYTES, target, t1, t0);
         }
         Unary::CanonicalNan => {
-            compare_floats(asm, Predicate::Unordered, t0, a, a);
+            asm.compare_for_blend(x86::F_COMPARE, Some(Predicate::Unordered), t0, a, a);
             let nan = asm.constant(CANONICAL_NAN);
-            asm.blend(target, t0, nan, a);
+            asm.blend_wanted(target, t0, nan, a);
         }
     }
 }
