@@ -18,7 +18,7 @@ pub const PACKAGES: [&str; 4] = [
 #[derive(clap::Args, Clone)]
 #[group(id = "build")]
 pub struct Args {
-    /// The Cargo profile; `fast` is nearly as optimised as `release`, and quicker to rebuild
+    /// The Cargo profile; `fast` is optimised too, and quicker to rebuild than `release`
     #[arg(long, default_value = "dev")]
     pub profile: String,
     /// Use what was built before

@@ -46,6 +46,41 @@ pub fn anisotropy_keeps_a_sharper_level(gpu: &Gpu) {
     assert_eq!(levels, [5.0, 3.0, 5.0 - most.log2()]);
 }
 
+/// The model compiles the reads of a shader that has run for long enough, and must then still follow
+/// each draw's own texture and sampler.
+pub fn one_busy_shader_reads_textures_of_any_size_and_wrap(gpu: &Gpu) {
+    use vk::SamplerAddressMode as Wrap;
+    let cases = [
+        ([100, 60], Wrap::REPEAT),
+        ([37, 200], Wrap::REPEAT),
+        ([37, 200], Wrap::CLAMP_TO_EDGE),
+        ([64, 64], Wrap::MIRRORED_REPEAT),
+    ];
+    for ([width, height], wrap) in cases {
+        let texture = gpu.image(image_info(vk::Format::R32_UINT, width, height));
+        gpu.upload(&texture, &Vec::from_iter(0..width * height));
+        let sampler = vk::SamplerCreateInfo::default()
+            .address_mode_u(wrap)
+            .address_mode_v(wrap);
+        let scene = Scene {
+            fragment: "layout(binding = 0) uniform usampler2D picture; OUT(0) uint texel;
+                void main() { texel = texture(picture, gl_FragCoord.xy / textureSize(picture, 0)).x; }",
+            inputs: [Binding::sampled(texture.view, gpu.sampler(sampler))].into(),
+            colors: &[vk::Format::R32_UINT],
+            size_px: [256, 256],
+            ..Scene::default()
+        };
+        let wrapped = |at: u32, size: u32| match wrap {
+            Wrap::CLAMP_TO_EDGE => at.min(size - 1),
+            Wrap::MIRRORED_REPEAT if at / size % 2 == 1 => size - 1 - at % size,
+            _ => at % size,
+        };
+        gpu.expect(&scene.draw(gpu, 3)[0], |x, y, _| {
+            wrapped(y, height) * width + wrapped(x, width)
+        });
+    }
+}
+
 pub fn filters_have_their_precision_and_the_widest_bias(gpu: &Gpu) {
     let (limits, linear) = (&gpu.limits, vk::Filter::LINEAR);
     let bias = limits.max_sampler_lod_bias;

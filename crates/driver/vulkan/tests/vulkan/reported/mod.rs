@@ -97,6 +97,7 @@ tests! {
         "max_image_dimension1_d max_image_dimension2_d max_image_dimension3_d max_image_dimension_cube
         max_image_array_layers"
     images::a_slice_of_a_volume_is_drawn_upside_down "KHR_maintenance1"
+    images::one_busy_shader_reads_textures_of_any_size_and_wrap ""
     images::views_reinterpret_texels_and_blocks "KHR_image_format_list KHR_maintenance2"
     images::exported_stencil_is_sampled_with_a_swizzle_of_one
         "EXT_shader_stencil_export EXT_separate_stencil_usage depth_stencil_swizzle_one_support"
