@@ -7,6 +7,7 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use russet_uapi::asahi::{self, CmdCompute, CmdHeader, CmdRender, SyncItem};
+use smallvec::SmallVec;
 use zerocopy::IntoBytes;
 
 use crate::node::{ioctl, user_address};
@@ -21,13 +22,12 @@ pub enum Command {
     Compute(CmdCompute),
 }
 
-/// A kernel queue. It keeps its packing buffers, so submitting allocates nothing once they have grown.
+/// A kernel queue. It keeps its packing buffer from one submission to the next.
 #[derive(Debug)]
 pub struct Queue {
     device: Arc<Device>,
     id: u32,
     packed: Vec<u8>,
-    syncs: Vec<SyncItem>,
 }
 
 impl Queue {
@@ -52,7 +52,6 @@ impl Queue {
             device: device.clone(),
             id,
             packed: Vec::new(),
-            syncs: Vec::new(),
         })
     }
 
@@ -74,11 +73,13 @@ impl Queue {
         signals: &[SyncPoint],
     ) -> Result<()> {
         pack(commands, &mut self.packed);
-        self.syncs.clear();
-        self.syncs
-            .extend(waits.iter().chain(signals).map(|point| point.item()));
+        let syncs: SmallVec<[SyncItem; 8]> = waits
+            .iter()
+            .chain(signals)
+            .map(|point| point.item())
+            .collect();
         let submit = asahi::Submit {
-            syncs: user_address(self.syncs.as_slice()),
+            syncs: user_address(syncs.as_slice()),
             cmdbuf: user_address(self.packed.as_slice()),
             queue_id: self.id,
             in_sync_count: waits.len() as u32,

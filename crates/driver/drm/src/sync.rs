@@ -4,6 +4,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::sync::Arc;
 
 use russet_uapi::{Request, asahi, drm, sync_file};
+use smallvec::SmallVec;
 
 use crate::node::{ioctl, user_address};
 use crate::{Device, Result};
@@ -89,7 +90,7 @@ impl Device {
         if points.is_empty() {
             return Ok(true);
         }
-        let (handles, values): (Vec<u32>, Vec<u64>) = points
+        let (handles, values): (SmallVec<[u32; 4]>, SmallVec<[u64; 4]>) = points
             .iter()
             .map(|point| (point.handle, point.value))
             .unzip();
@@ -227,8 +228,9 @@ impl Syncobj {
     }
 
     fn timeline_call(&self, call: &'static str, request: Request, mut value: u64) -> Result<u64> {
+        let handles = [self.handle];
         let array = drm::SyncobjTimelineArray {
-            handles: user_address(&self.handle),
+            handles: user_address(&handles),
             points: user_address(&raw mut value),
             count_handles: 1,
             flags: 0,

@@ -1,7 +1,7 @@
 //! Feeds the GPU from one thread. A queue's jobs run in order; a queue that waits holds up no other.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use crate::executor::{Executor, Job};
 use crate::per_process::{PerProcess, lock};
@@ -15,6 +15,8 @@ struct Scheduler {
 }
 
 static SCHEDULER: PerProcess<Mutex<Scheduler>> = PerProcess::new();
+/// The GPU's thread sleeps apart from the clients, whose syncobjs change many times for each job.
+static JOB_MAY_BE_READY: PerProcess<Condvar> = PerProcess::new();
 
 pub fn enqueue(job: Job) -> Result<()> {
     let mut scheduler = lock(SCHEDULER.get());
@@ -23,13 +25,23 @@ pub fn enqueue(job: Job) -> Result<()> {
         sync::spawn("russet-gpu", move || serve(Executor::new(settings)))?;
         scheduler.started = true;
     }
-    let done = job.done.clone();
+    let (done, mut blockers) = (job.done.clone(), job.waits.clone());
+    blockers.retain(Fence::is_pending);
     scheduler.jobs.push_back(job);
     // Work that is in the capture when its call returns cannot be lost in a crash.
     let is_blocked = |job: &Job| job.waits.iter().any(Fence::is_pending);
     let waits = recording::is_wanted() && !scheduler.jobs.iter().any(is_blocked);
     drop(scheduler);
-    sync::announce();
+    if blockers.is_empty() {
+        JOB_MAY_BE_READY.get().notify_one();
+    }
+    for fence in blockers {
+        fence.then(|_| {
+            // The thread has either yet to look at the fence, or is asleep.
+            drop(lock(SCHEDULER.get()));
+            JOB_MAY_BE_READY.get().notify_one();
+        });
+    }
     if waits {
         done.wait();
     }
@@ -37,8 +49,19 @@ pub fn enqueue(job: Job) -> Result<()> {
 }
 
 fn serve(mut executor: Executor) {
-    while let Some(job) = sync::wait_until(i64::MAX, false, || lock(SCHEDULER.get()).take_ready()) {
-        executor.run(job);
+    loop {
+        executor.run(next_job());
+    }
+}
+
+fn next_job() -> Job {
+    let mut scheduler = lock(SCHEDULER.get());
+    loop {
+        if let Some(job) = scheduler.take_ready() {
+            return job;
+        }
+        scheduler =
+            (JOB_MAY_BE_READY.get().wait(scheduler)).unwrap_or_else(PoisonError::into_inner);
     }
 }
 

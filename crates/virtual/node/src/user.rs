@@ -1,4 +1,8 @@
 //! The client's memory. The kernel does the copying, so a bad pointer is an error, not a crash.
+//! Most arguments lie on the caller's stack, which is known to be good and is copied directly.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use russet_ioctl::check;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -17,7 +21,7 @@ impl User {
     }
 
     pub fn read(self, address: u64, into: &mut [u8]) -> Result<()> {
-        copy(into.as_mut_ptr(), address as *const u8, into.len())
+        copy(into.as_mut_ptr(), address as *const u8, into.len(), address)
     }
 
     pub fn read_array<T: FromBytes + IntoBytes>(self, address: u64, count: u32) -> Result<Vec<T>> {
@@ -32,12 +36,44 @@ impl User {
             address as *mut u8,
             value.as_bytes().as_ptr(),
             size_of_val(value),
+            address,
         )
     }
 }
 
-fn copy(to: *mut u8, from: *const u8, length: usize) -> Result<()> {
+thread_local! {
+    static STACK: Range<u64> = thread_stack().unwrap_or_default();
+}
+
+fn thread_stack() -> Option<Range<u64>> {
+    let mut attributes = MaybeUninit::uninit();
+    let (mut start, mut size_bytes) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only once the first call has filled them in.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
+            return None;
+        }
+        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size_bytes);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+    }
+    Some(start as u64..start as u64 + size_bytes as u64)
+}
+
+/// Whether the bytes lie in the frames of our callers. A coroutine's own stack does not count.
+fn is_in_live_frames(address: u64, length: usize) -> bool {
+    let here = &raw const length as u64;
+    let end = address.saturating_add(length as u64);
+    STACK.with(|stack| stack.contains(&here) && here <= address && end <= stack.end)
+}
+
+/// `client` is whichever of the two addresses the client gave.
+fn copy(to: *mut u8, from: *const u8, length: usize, client: u64) -> Result<()> {
     if length == 0 {
+        return Ok(());
+    }
+    if is_in_live_frames(client, length) {
+        // SAFETY: both ranges are mapped, and the target is ours or covered by `User::new`.
+        unsafe { to.copy_from(from, length) };
         return Ok(());
     }
     let local = libc::iovec {

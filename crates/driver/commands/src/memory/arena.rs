@@ -12,7 +12,7 @@ use super::{lock, write};
 use crate::Result;
 
 const CHUNK_BYTES: u64 = 128 << 10;
-/// More than this much idle memory in a window goes back to the kernel.
+/// The most idle memory that a window's pool takes.
 const MAX_IDLE_BYTES: u64 = 16 << 20;
 
 /// The chunks of one window that no recording holds.
@@ -42,11 +42,11 @@ impl ChunkPool {
         Ok(MappedBuffer::new(&self.device, info)?)
     }
 
-    fn give_back(&self, chunk: MappedBuffer) {
+    /// Takes as many of `chunks` as it has room for.
+    fn give_back(&self, chunks: &mut Vec<MappedBuffer>) {
         let mut idle = lock(&self.idle);
-        if chunk.size_bytes() == CHUNK_BYTES && (idle.len() as u64) < MAX_IDLE_BYTES / CHUNK_BYTES {
-            idle.push(chunk);
-        }
+        let room = (MAX_IDLE_BYTES / CHUNK_BYTES) as usize - idle.len();
+        idle.extend(chunks.drain(chunks.len().saturating_sub(room)..));
     }
 }
 
@@ -83,6 +83,8 @@ pub(crate) struct Place {
 pub(crate) struct Arena {
     pool: Arc<ChunkPool>,
     chunks: Vec<MappedBuffer>,
+    /// Chunks of the last recording that the pool had no room for. The next is likely as large.
+    surplus: Vec<MappedBuffer>,
     room: Room,
 }
 
@@ -91,6 +93,7 @@ impl Arena {
         Self {
             pool: pool.clone(),
             chunks: Vec::new(),
+            surplus: Vec::new(),
             room: Room::default(),
         }
     }
@@ -110,9 +113,11 @@ impl Arena {
 
     #[cold]
     fn grow(&mut self, size_bytes: u64) -> Result<u64> {
-        let chunk = self
-            .pool
-            .take(size_bytes.saturating_add(OVERREAD_BYTES as u64))?;
+        let least_bytes = size_bytes.saturating_add(OVERREAD_BYTES as u64);
+        let chunk = match self.surplus.pop_if(|_| least_bytes <= CHUNK_BYTES) {
+            Some(chunk) => chunk,
+            None => self.pool.take(least_bytes)?,
+        };
         let start = chunk.va().0;
         self.room = Room {
             start: start + size_bytes,
@@ -135,10 +140,15 @@ impl Arena {
     }
 
     pub fn reset(&mut self) {
+        if self.chunks.is_empty() {
+            return;
+        }
         self.room = Room::default();
         self.chunks
-            .drain(..)
-            .for_each(|chunk| self.pool.give_back(chunk));
+            .retain(|chunk| chunk.size_bytes() == CHUNK_BYTES);
+        self.pool.give_back(&mut self.chunks);
+        self.surplus.clear();
+        self.surplus.append(&mut self.chunks);
     }
 }
 

@@ -46,11 +46,11 @@ fn a_second_recording_allocates_nothing() {
         )
     });
     let mut recorder = Recorder::new(&rig.heaps);
-    let mut allocations = || {
+    let mut allocations = |draws: u32| {
         let before = ALLOCATIONS.get();
         recorder.reset();
         begin(&mut recorder, &image.rendering(Load::Load));
-        for draw in 0..3000u32 {
+        for draw in 0..draws {
             recorder.bind_graphics_pipeline(&pipelines[draw as usize % 2]);
             recorder.push_constants(BindPoint::Graphics, 0, &draw.to_le_bytes());
             recorder.viewports_mut().scissors[0].extent.width = draw % 64;
@@ -60,8 +60,11 @@ fn a_second_recording_allocates_nothing() {
         recorder.reset();
         ALLOCATIONS.get() - before
     };
-    assert_ne!(allocations(), 0);
-    assert_eq!(allocations(), 0);
+    // The longer one needs more memory than the pools take back.
+    for draws in [3000, 100_000] {
+        assert_ne!(allocations(draws), 0);
+        assert_eq!(allocations(draws), 0);
+    }
 }
 
 #[test]

@@ -11,7 +11,9 @@ use super::primitive::{Batch, Primitive};
 
 /// The buffer grows to this size, unless its size is fixed.
 const MOST_BYTES: usize = 64 << 20;
-const MOST_BATCHES: usize = u16::MAX as usize;
+/// A batch keeps its draw alive, which takes the host some 4 KiB that the buffer does not count.
+const MOST_BATCHES: usize = MOST_BYTES / (4 << 10);
+const _: () = assert!(MOST_BATCHES <= u16::MAX as usize);
 
 /// Part of a batch. The rest did not fit, or was rendered before.
 pub struct Stored {

@@ -1,31 +1,32 @@
 //! The calls on sync files and dma-bufs.
 
-use std::os::fd::RawFd;
+use std::os::fd::{IntoRawFd, RawFd};
 
 use russet_uapi::{dma_buf, sync_file};
 
 use super::{Argument, require};
 use crate::buffer::Buffer;
-use crate::sync::sync_file::{export, import, is_sync_file};
+use crate::sync::sync_file::{export, import};
 use crate::sync::{Status, Usage};
 use crate::{Errno, Result, descriptor};
 
 pub fn sync_file(fd: RawFd, argument: Argument) -> Option<Result<()>> {
-    let file = descriptor::borrow(fd)
-        .ok()
-        .filter(|&file| is_sync_file(file))?;
+    let fence = match import(descriptor::borrow(fd).ok()?) {
+        Err(Errno::INVAL) => return None,
+        fence => fence,
+    };
     Some(match argument.request {
         sync_file::MERGE => argument.serve(|merge: &mut sync_file::MergeData| {
             require(merge.flags == 0 && merge.pad == 0)?;
             let other = descriptor::borrow(merge.fd2)
                 .and_then(import)
                 .map_err(|_| Errno::NOENT)?;
-            merge.fence = descriptor::hand_out(export(&import(file)?.and(other))?, true)?;
+            merge.fence = export(&fence?.and(other))?.into_raw_fd();
             Ok(())
         }),
         sync_file::FILE_INFO => argument.serve(|info: &mut sync_file::FileInfo| {
             require(info.flags == 0 && info.pad == 0)?;
-            info.status = status_code(import(file)?.status());
+            info.status = status_code(fence?.status());
             if std::mem::replace(&mut info.num_fences, 1) == 0 {
                 return Ok(());
             }
@@ -60,7 +61,7 @@ pub fn dma_buf(fd: RawFd, argument: Argument) -> Option<Result<()>> {
         }),
         dma_buf::EXPORT_SYNC_FILE => argument.serve(|request: &mut dma_buf::SyncFile| {
             let fence = buffer.fences()?.before(usage(request.flags)?)?;
-            request.fd = descriptor::hand_out(export(&fence)?, true)?;
+            request.fd = export(&fence)?.into_raw_fd();
             Ok(())
         }),
         dma_buf::IMPORT_SYNC_FILE => argument.serve(|request: &mut dma_buf::SyncFile| {

@@ -1,5 +1,6 @@
 //! The syncobj calls.
 
+use std::os::fd::IntoRawFd;
 use std::sync::Arc;
 
 use russet_uapi::drm;
@@ -68,11 +69,12 @@ fn sync_file_point(request: &drm::SyncobjHandle) -> Result<Option<u64>> {
 
 pub fn handle_to_fd(call: &Call, request: &mut drm::SyncobjHandle) -> Result<()> {
     let syncobj = find(call, request.handle)?;
-    let file = match sync_file_point(request)? {
-        Some(point) => sync_file::export(&syncobj.fence(point)?.ok_or(Errno::INVAL)?)?,
-        None => syncobj.export()?,
+    request.fd = match sync_file_point(request)? {
+        Some(point) => {
+            sync_file::export(&syncobj.fence(point)?.ok_or(Errno::INVAL)?)?.into_raw_fd()
+        }
+        None => descriptor::hand_out(syncobj.export()?, true)?,
     };
-    request.fd = descriptor::hand_out(file, true)?;
     Ok(())
 }
 

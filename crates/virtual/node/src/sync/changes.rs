@@ -1,4 +1,4 @@
-//! The one place where threads sleep until a fence or a syncobj of this process changes.
+//! The one place where clients sleep until a fence or a syncobj of this process changes.
 
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
@@ -13,8 +13,14 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 struct Changes {
-    count: Mutex<u64>,
+    state: Mutex<State>,
     wake: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    count: u64,
+    sleepers: usize,
 }
 
 static CHANGES: PerProcess<Changes> = PerProcess::new();
@@ -27,8 +33,13 @@ pub fn now_ns() -> i64 {
 
 pub fn announce() {
     let changes = CHANGES.get();
-    *lock(&changes.count) += 1;
-    changes.wake.notify_all();
+    let mut state = lock(&changes.state);
+    state.count += 1;
+    // Notifying is a system call, even if nobody waits.
+    if state.sleepers > 0 {
+        drop(state);
+        changes.wake.notify_all();
+    }
 }
 
 /// Calls `ready` after each change until it gives a value or the deadline passes.
@@ -39,7 +50,7 @@ pub fn wait_until<T>(
 ) -> Option<T> {
     let changes = CHANGES.get();
     loop {
-        let seen = *lock(&changes.count);
+        let seen = lock(&changes.state).count;
         if let Some(value) = ready() {
             return Some(value);
         }
@@ -49,9 +60,11 @@ pub fn wait_until<T>(
         } else {
             LONGEST_SLEEP
         });
+        let mut state = lock(&changes.state);
+        state.sleepers += 1;
         let woken = changes
             .wake
-            .wait_timeout_while(lock(&changes.count), sleep, |count| *count == seen);
-        drop(woken.unwrap_or_else(PoisonError::into_inner));
+            .wait_timeout_while(state, sleep, |state| state.count == seen);
+        woken.unwrap_or_else(PoisonError::into_inner).0.sleepers -= 1;
     }
 }

@@ -14,7 +14,7 @@ pub use shared_fences::{SharedFences, Usage};
 pub use syncobj::Syncobj;
 pub use timeline::Timeline;
 
-pub(crate) use changes::announce;
+use changes::announce;
 
 /// Runs `work` on a thread that takes none of the application's signals.
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> crate::Result<()> {

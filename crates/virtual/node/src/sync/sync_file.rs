@@ -1,11 +1,15 @@
 //! Sync files. Each is one end of a socket pair; the fence's owner sends the status through the
 //! other. So it can be polled, and if the owner dies first it reads as an error.
+//!
+//! A fence that has succeeded has nothing to send, and drivers export one for each submission to
+//! learn its outcome. Its file is a ready eventfd, which is cheaper to make and close.
 
 use std::collections::HashMap;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd, poll};
+use rustix::fs::{FileType, OFlags};
 use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
 
 use super::fence::{decode_status, encode_status};
@@ -17,7 +21,18 @@ use crate::{Errno, Result};
 /// The pending sync files that this process made or is watching.
 static PENDING: PerProcess<Mutex<HashMap<FileId, Fence>>> = PerProcess::new();
 
+/// Tells our eventfds from a program's own. It means nothing to an eventfd.
+const TELLTALE_FLAG: OFlags = OFlags::APPEND;
+
+/// False on a kernel that drops the flag, or that gives eventfds a file type.
+static KNOWS_OUR_EVENTFDS: LazyLock<bool> =
+    LazyLock::new(|| succeeded_file().is_ok_and(|file| has_succeeded(file.as_fd())));
+
+/// The file closes on `exec`.
 pub fn export(fence: &Fence) -> Result<OwnedFd> {
+    if fence.status() == Some(Ok(())) && *KNOWS_OUR_EVENTFDS {
+        return succeeded_file();
+    }
     let (file, sender) = rustix::net::socketpair(
         AddressFamily::UNIX,
         SocketType::SEQPACKET,
@@ -40,8 +55,12 @@ pub fn export(fence: &Fence) -> Result<OwnedFd> {
     Ok(file)
 }
 
+/// Fails with `EINVAL` if the file is no sync file.
 pub fn import(file: BorrowedFd) -> Result<Fence> {
-    if !is_sync_file(file) {
+    if has_succeeded(file) {
+        return Ok(Fence::signalled(Ok(())));
+    }
+    if !is_socket(file) {
         return Err(Errno::INVAL);
     }
     let id = FileId::of(file)?;
@@ -61,7 +80,19 @@ pub fn import(file: BorrowedFd) -> Result<Fence> {
     Ok(fence)
 }
 
-pub fn is_sync_file(file: BorrowedFd) -> bool {
+fn succeeded_file() -> Result<OwnedFd> {
+    let file = eventfd(1, EventfdFlags::CLOEXEC)?;
+    rustix::fs::fcntl_setfl(&file, TELLTALE_FLAG)?;
+    Ok(file)
+}
+
+fn has_succeeded(file: BorrowedFd) -> bool {
+    rustix::fs::fcntl_getfl(file).is_ok_and(|flags| flags.contains(TELLTALE_FLAG))
+        && rustix::fs::fstat(file)
+            .is_ok_and(|status| FileType::from_raw_mode(status.st_mode) == FileType::Unknown)
+}
+
+fn is_socket(file: BorrowedFd) -> bool {
     rustix::net::sockopt::socket_type(file) == Ok(SocketType::SEQPACKET)
 }
 

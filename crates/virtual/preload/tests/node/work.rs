@@ -76,6 +76,38 @@ fn a_waiting_queue_holds_up_only_itself() {
 }
 
 #[test]
+fn a_finished_fence_is_a_sync_file_and_lookalikes_are_not() {
+    let client = Client::new();
+    let (done, copy) = (client.syncobj(), client.syncobj());
+    client
+        .submit(client.queue_id, nothing(), &[], &[(done, 0)])
+        .unwrap();
+    client.wait(done, 0, 0, i64::MAX).unwrap();
+    let import = |fd| {
+        let request = drm::SyncobjHandle {
+            handle: copy,
+            flags: drm::SYNCOBJ_HANDLE_SYNC_FILE,
+            fd,
+            ..Default::default()
+        };
+        call(&client.node, drm::SYNCOBJ_FD_TO_HANDLE, request).map(drop)
+    };
+    // SAFETY: the call takes no pointer.
+    let event = own(unsafe { libc::eventfd(1, libc::EFD_CLOEXEC) });
+    let log = std::fs::File::options()
+        .append(true)
+        .open("/dev/null")
+        .unwrap();
+    assert_eq!(import(event.as_raw_fd()), Err(libc::EINVAL));
+    assert_eq!(import(log.as_raw_fd()), Err(libc::EINVAL));
+
+    let file = client.sync_file(done).try_clone().unwrap();
+    assert_eq!((status(&file), is_readable(&file, 0)), (1, true));
+    assert_eq!(import(file.as_raw_fd()), Ok(()));
+    assert_eq!(client.wait(copy, 0, 0, 0), Ok(()));
+}
+
+#[test]
 fn timestamps_lie_between_two_readings_of_the_clock() {
     let client = Client::new();
     let (buffer, done) = (client.buffer(), client.syncobj());
