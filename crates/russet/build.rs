@@ -60,11 +60,17 @@ fn build_libraries(out: &Path) -> Result<Vec<PathBuf>, Box<dyn Error>> {
     // Hardware words are packed by many small functions of other crates, which only link-time
     // optimisation inlines. Cargo does none for a library that is also built as an rlib.
     for package in packages {
+        // The driver's time is spread over many short calls; the others' is in a few loops.
+        let (lto, units) = match *package {
+            "russet-vulkan" => ("fat", "1"),
+            _ => ("thin", "16"),
+        };
         let status = Command::new(env::var("CARGO")?)
             .args(["rustc", "--release", "--lib", "--crate-type", "cdylib"])
             .args(["--package", package, "--target", &target, "--target-dir"])
             .arg(&folder)
-            .env("CARGO_PROFILE_RELEASE_LTO", "thin")
+            .env("CARGO_PROFILE_RELEASE_LTO", lto)
+            .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", units)
             .env_remove("RUSTC_WORKSPACE_WRAPPER")
             .status()?;
         if !status.success() {
