@@ -1,4 +1,6 @@
 //! Syncobjs: containers of fences, binary or on a timeline, and their descriptors.
+//!
+//! The arrays of frequent calls lie on the stack, where the virtual node reads them fastest.
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::sync::Arc;

@@ -140,6 +140,7 @@ impl Arena {
     }
 
     pub fn reset(&mut self) {
+        // Programs reset a buffer and then begin it, which must not cost it the surplus.
         if self.chunks.is_empty() {
             return;
         }

@@ -18,12 +18,10 @@ use std::sync::Arc;
 
 use russet_drm::{Command, GpuVa};
 use russet_pipeline::abi::Roots;
-use russet_pipeline::tile::TileProgram;
 use russet_streams::apple9::UscOffset;
 use russet_streams::apple9::launch::{
     Memory, PROGRAM_ALIGNMENT_BYTES, RECORD_BYTES, RECORD_PROGRAM_OFFSET,
 };
-use rustc_hash::FxHashMap;
 
 pub use bindings::BindPoint;
 use bindings::Bindings;
@@ -75,8 +73,6 @@ pub struct Recorder {
     dispatches: Option<Stream>,
     render: Option<render::Render>,
     tables: render::Tables,
-    /// Those that this recorder has used. Asking the heaps takes a lock that all threads share.
-    tile_programs: FxHashMap<TileProgram, Arc<Shader>>,
     /// What was recorded in the current render, and must follow it.
     after_render: Vec<compute::Epilogue>,
 }
@@ -97,7 +93,6 @@ impl Recorder {
             dispatches: None,
             render: None,
             tables: render::Tables::default(),
-            tile_programs: FxHashMap::default(),
             after_render: Vec::new(),
         }
     }

@@ -1,8 +1,6 @@
 //! Render passes. A pass is one render command, unless something splits it into several: then each
 //! part stores every attachment and the next loads them.
 
-use std::collections::hash_map::Entry;
-
 use russet_drm::{Command, GpuVa};
 use russet_layout::format::numbers::float_to_unorm;
 use russet_layout::{Channels, DescriptorBytes, Tiling};
@@ -302,17 +300,13 @@ impl Recorder {
         };
         let (textures, images) = (table(textures.as_bytes())?, table(images.as_bytes())?);
         let mut launch = |work, texture_table| -> Result<BgEot> {
-            let key = TileProgram {
+            let shader = self.heaps.tile_program(&TileProgram {
                 layout: render.tile,
                 layered,
                 work,
-            };
-            let shader = match self.tile_programs.entry(key) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(unknown) => unknown.insert(self.heaps.tile_program(&key)?),
-            };
+            })?;
             let program = self.arenas.launch(
-                shader,
+                &shader,
                 Roots {
                     texture_table,
                     ..roots

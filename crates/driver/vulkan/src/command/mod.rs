@@ -48,8 +48,6 @@ struct State {
     /// The first failure since recording began.
     error: Option<Error>,
     executable: bool,
-    /// No step since the last reset. Most programs reset a buffer, and then begin it.
-    is_blank: bool,
 }
 
 #[repr(C)]
@@ -84,7 +82,6 @@ impl CommandBuffer {
                 contents,
                 error: None,
                 executable: false,
-                is_blank: true,
             }),
         }
     }
@@ -92,9 +89,6 @@ impl CommandBuffer {
     fn reset(&self) {
         let mut state = lock(&self.state);
         (state.error, state.executable) = (None, false);
-        if std::mem::replace(&mut state.is_blank, true) {
-            return;
-        }
         match &mut state.contents {
             Contents::Primary(encoder) => {
                 encoder.recorder.reset();
@@ -118,7 +112,6 @@ impl CommandBuffer {
         step: impl Fn(&mut Encoder, T) -> Result + Send + Sync + 'static,
     ) {
         let state = &mut *lock(&self.state);
-        state.is_blank = false;
         match &mut state.contents {
             Contents::Primary(encoder) if state.error.is_none() => {
                 if let Err(error) = step(encoder, kept) {
